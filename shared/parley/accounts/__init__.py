@@ -1,0 +1,1 @@
+"""Users, the ways they prove who they are, and their secrets."""

@@ -1,0 +1,1 @@
+"""The instructions and model that a chat answers with."""

@@ -1,0 +1,52 @@
+"""An agent, as clients see it and as it is stored."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from parley.backends.records import Record, user_partition
+from parley.backends.table import Key
+from parley.core import limits
+from parley.core.schemas import Input, Name, Schema
+
+DEFAULT_AGENT = "default"
+
+Instructions = Annotated[str, StringConstraints(max_length=limits.INSTRUCTION_CHARACTERS)]
+Temperature = Annotated[float, Field(ge=0, le=2, description="Left out for models that refuse one.")]
+
+
+class Agent(Schema):
+    id: str
+    name: str
+    instructions: str = ""
+    provider: str | None = None
+    model: str | None = None
+    temperature: float | None = None
+
+
+class AgentUpdate(Input):
+    name: Name = "Assistant"
+    instructions: Instructions = ""
+    provider: Name | None = None
+    model: Name | None = None
+    temperature: Temperature | None = None
+
+
+class NewAgent(AgentUpdate):
+    name: Name
+
+
+class AgentRecord(Agent, Record):
+    owner: str
+
+    @staticmethod
+    def key_of(owner: str, agent_id: str) -> Key:
+        return Key(user_partition(owner), f"AGENT#{agent_id}")
+
+    @classmethod
+    def default(cls, owner: str) -> "AgentRecord":
+        """Every user has this agent. It is stored only once they change it."""
+        return cls(id=DEFAULT_AGENT, owner=owner, name="Assistant")
+
+    def table_key(self) -> Key:
+        return self.key_of(self.owner, self.id)

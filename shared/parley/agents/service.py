@@ -1,0 +1,50 @@
+"""Creating, reading and changing agents."""
+
+from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate, NewAgent
+from parley.backends.store import Store, retrying
+from parley.backends.table import Delete
+from parley.core.errors import NotFound, WrongState
+from parley.core.ids import new_id
+from parley.core.model_choice import CheckChoice, revise
+from parley.core.schemas import Page
+
+
+class Agents:
+    def __init__(self, store: Store, check_choice: CheckChoice) -> None:
+        self._store, self._check_choice = store, check_choice
+
+    async def get(self, owner: str, agent_id: str) -> AgentRecord:
+        agent = await self._store.get(AgentRecord, AgentRecord.key_of(owner, agent_id))
+        if agent is None and agent_id != DEFAULT_AGENT:
+            raise NotFound("agent", agent_id)
+        return agent or AgentRecord.default(owner)
+
+    async def page(self, owner: str, limit: int, cursor: str | None) -> Page[Agent]:
+        """The default agent comes first, whether or not it is stored."""
+        others = AgentRecord.key_of(owner, "agent_")
+        if cursor:
+            return await self._store.page(AgentRecord, others, limit, cursor)
+        page = await self._store.page(AgentRecord, others, limit - 1, None)
+        page.items.insert(0, await self.get(owner, DEFAULT_AGENT))
+        return page
+
+    async def create(self, owner: str, new: NewAgent) -> AgentRecord:
+        return await self._save(AgentRecord(id=new_id("agent"), owner=owner, name=new.name), new)
+
+    async def update(self, owner: str, agent_id: str, update: AgentUpdate) -> AgentRecord:
+        async def attempt() -> AgentRecord:
+            return await self._save(await self.get(owner, agent_id), update)
+
+        return await retrying(attempt)
+
+    async def delete(self, owner: str, agent_id: str) -> None:
+        if agent_id == DEFAULT_AGENT:
+            raise WrongState("The default agent cannot be deleted. Change it instead.")
+        await self._store.commit(Delete((await self.get(owner, agent_id)).table_key()))
+
+    async def _save(self, agent: AgentRecord, update: AgentUpdate) -> AgentRecord:
+        update.apply_to(agent)
+        if revise(agent, update.model_fields_set):
+            await self._check_choice(agent.owner, agent)
+        await self._store.commit(agent)
+        return agent

@@ -1,0 +1,1 @@
+"""Wiring: settings, then a backend, then services, then routes."""

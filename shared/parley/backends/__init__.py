@@ -1,0 +1,1 @@
+"""The five ports, their adapters, and the typed store that stands on them."""

@@ -1,0 +1,119 @@
+"""Chats and messages, as clients see them and as they are stored."""
+
+import textwrap
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from parley.backends.records import Record, chat_partition
+from parley.backends.table import Key
+from parley.core import clock, limits
+from parley.core.ids import Place, token_of
+from parley.core.schemas import Input, Json, Name, Schema
+
+Role = Literal["user", "assistant"]
+Source = Literal["text_input", "text_output"]
+Channel = Literal["web_chat", "sms", "whatsapp", "voice"]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NAME_CHARACTERS)]
+
+_TITLE_WIDTH = 60
+
+
+class Chat(Schema):
+    id: str
+    title: str = ""
+    agent_id: str
+    provider: str | None = None
+    model: str | None = None
+    channel: Channel
+    created_at: datetime
+    updated_at: datetime = Field(description="When the last message arrived.")
+    message_count: int = 0
+    active_run_id: str | None = Field(default=None, description="The unfinished run. A chat has one at most.")
+
+
+class ChatUpdate(Input):
+    title: Title = ""
+    agent_id: Name = "default"
+    provider: Name | None = None
+    model: Name | None = None
+
+
+class NewChat(Input):
+    title: Title | None = None
+    agent_id: Name | None = None
+    provider: Name | None = None
+    model: Name | None = None
+    channel: Channel = Field(default="web_chat", description="Chooses the response profile.")
+
+
+class Message(Schema):
+    id: str
+    role: Role
+    text: str
+    source: Source
+    interrupted: bool = Field(default=False, description="The reply was cut short by a failure, cancel or crash.")
+    run_id: str | None = None
+    created_at: datetime
+    attachments: list[Json] = Field(default_factory=list)
+    artifacts: list[Json] = Field(default_factory=list)
+
+
+class MessageRecord(Message, Record):
+    owner: str
+
+    @staticmethod
+    def key_of(owner: str, chat_id: str, number: int | None = None) -> Key:
+        return Key(chat_partition(owner, chat_id), "MSG#" if number is None else f"MSG#{number:010}")
+
+    def table_key(self) -> Key:
+        return self.key_of(self.owner, *Place.of(self.id, "msg"))
+
+
+class ChatRecord(Chat, Record):
+    owner: str
+    run_count: int = 0
+    deleted: bool = False
+
+    @staticmethod
+    def key_of(owner: str, chat_id: str) -> Key:
+        return Key(chat_partition(owner, chat_id), "CHAT")
+
+    @staticmethod
+    def list_of(owner: str) -> str:
+        return f"CHATS#{owner}"
+
+    def table_key(self) -> Key:
+        return self.key_of(self.owner, self.id)
+
+    def index_key(self) -> Key | None:
+        order = f"{clock.sortable(self.updated_at)}#{token_of(self.id)}"
+        return None if self.deleted else Key(self.list_of(self.owner), order)
+
+    def append(self, role: Role, source: Source, text: str, run_id: str | None) -> MessageRecord:
+        """Number the next message. Commit it with this chat, whose version keeps two writers off one number."""
+        self.message_count += 1
+        self.updated_at = clock.now()
+        if not self.title and role == "user":
+            self.title = _title_from(text)
+        return MessageRecord(
+            id=Place(self.id, self.message_count).id("msg"),
+            owner=self.owner,
+            role=role,
+            source=source,
+            text=text,
+            run_id=run_id,
+            created_at=self.updated_at,
+        )
+
+    def claim(self) -> str:
+        """Number the next run, and give it the chat."""
+        self.run_count += 1
+        self.active_run_id = Place(self.id, self.run_count).id("run")
+        return self.active_run_id
+
+
+def _title_from(text: str) -> str:
+    opening = " ".join(text.lstrip()[: 4 * _TITLE_WIDTH].split())
+    return opening if len(opening) <= _TITLE_WIDTH else textwrap.wrap(opening, _TITLE_WIDTH - 1)[0] + "…"

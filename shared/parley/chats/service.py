@@ -1,0 +1,79 @@
+"""Creating, reading and changing chats. Sending and deleting involve runs, and belong to `turns`."""
+
+from collections.abc import Awaitable, Callable
+
+from parley.backends.store import Store, retrying
+from parley.chats.models import Chat, ChatRecord, ChatUpdate, Message, MessageRecord, NewChat
+from parley.core import clock
+from parley.core.errors import NotFound
+from parley.core.ids import new_id
+from parley.core.model_choice import CheckChoice, revise
+from parley.core.schemas import Page
+
+RequireAgent = Callable[[str, str], Awaitable[object]]
+
+_LAST_MESSAGE = 10**10 - 1
+
+
+class Chats:
+    def __init__(self, store: Store, require_agent: RequireAgent, check_choice: CheckChoice) -> None:
+        self._store, self._require_agent, self._check_choice = store, require_agent, check_choice
+
+    async def create(self, owner: str, new: NewChat) -> ChatRecord:
+        now = clock.now()
+        chat = ChatRecord(
+            id=new_id("chat"),
+            owner=owner,
+            title=new.title or "",
+            agent_id=new.agent_id or "default",
+            provider=new.provider,
+            model=new.model,
+            channel=new.channel,
+            created_at=now,
+            updated_at=now,
+        )
+        if new.agent_id:
+            await self._require_agent(owner, new.agent_id)
+        await self._check_choice(owner, chat)
+        await self._store.commit(chat)
+        return chat
+
+    async def get(self, owner: str, chat_id: str) -> ChatRecord:
+        return visible(await self._store.get(ChatRecord, ChatRecord.key_of(owner, chat_id)), chat_id)
+
+    async def page(self, owner: str, limit: int, cursor: str | None) -> Page[Chat]:
+        return await self._store.index_page(ChatRecord, ChatRecord.list_of(owner), limit, cursor, descending=True)
+
+    async def update(self, owner: str, chat_id: str, update: ChatUpdate) -> ChatRecord:
+        async def attempt() -> ChatRecord:
+            chat = await self.get(owner, chat_id)
+            update.apply_to(chat)
+            if "agent_id" in update.model_fields_set:
+                await self._require_agent(owner, chat.agent_id)
+            if revise(chat, update.model_fields_set):
+                await self._check_choice(owner, chat)
+            await self._store.commit(chat)
+            return chat
+
+        return await retrying(attempt)
+
+    async def messages(self, owner: str, chat_id: str, limit: int, cursor: str | None) -> Page[Message]:
+        await self.get(owner, chat_id)
+        everything = MessageRecord.key_of(owner, chat_id)
+        page = await self._store.page(MessageRecord, everything, limit, cursor, descending=True)
+        page.items.reverse()
+        return page
+
+    async def recent(self, owner: str, chat_id: str, count: int, *, through: int | None = None) -> list[MessageRecord]:
+        """The last `count` messages up to the one numbered `through`, oldest first."""
+        first, last = (
+            MessageRecord.key_of(owner, chat_id, 1),
+            MessageRecord.key_of(owner, chat_id, through or _LAST_MESSAGE),
+        )
+        return (await self._store.between(MessageRecord, first, last, limit=count, descending=True))[::-1]
+
+
+def visible(chat: ChatRecord | None, chat_id: str) -> ChatRecord:
+    if chat is None or chat.deleted:
+        raise NotFound("chat", chat_id)
+    return chat

@@ -1,0 +1,103 @@
+"""One chat, as the terminal takes part in it."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+
+from parley.cli.client import Client, RunEvent
+from parley.cli.render import PlainReply, ReplyView, TerminalReply, markdown, printable
+from parley.core.ids import new_token
+
+_MESSAGES_SHOWN = 10
+
+
+class Conversation:
+    def __init__(self, client: Client, choices: dict[str, str]) -> None:
+        self.client, self._choices = client, choices
+        self.chat_id: str | None = None
+        self.out, self._notes = (
+            Console(highlight=False, markup=False),
+            Console(stderr=True, highlight=False, markup=False),
+        )
+
+    def note(self, text: str, style: str = "dim") -> None:
+        self._notes.print(printable(text), style=style, soft_wrap=True, emoji=False)
+
+    async def recent_chats(self, count: int) -> list[dict[str, Any]]:
+        return list((await self.client.call("GET", "chats", limit=count))["items"])
+
+    async def open(self, chat_id: str) -> dict[str, Any]:
+        method, body = ("PATCH", self._choices) if self._choices else ("GET", None)
+        chat: dict[str, Any] = await self.client.call(method, "chats", chat_id, body=body)
+        self.chat_id = chat_id
+        return chat
+
+    async def recap(self, chat: dict[str, Any]) -> None:
+        """Show the end of the chat, and follow a reply that is still being written."""
+        self.note(f"{chat['title']} ({chat['id']})\n")
+        for message in (await self.client.call("GET", "chats", chat["id"], "messages", limit=_MESSAGES_SHOWN))["items"]:
+            if message["role"] == "user":
+                self.out.print(f"> {printable(message['text'])}\n", style="bold", emoji=False)
+            elif message["run_id"] != chat["active_run_id"]:
+                self.out.print(markdown(message["text"]))
+                self.note("Cut short.\n" if message["interrupted"] else "")
+        if chat["active_run_id"]:
+            await self._show(self.client.follow(chat["active_run_id"]))
+
+    async def say(self, text: str) -> str:
+        """Returns the kind of event that ended the run."""
+        self.chat_id = self.chat_id or (await self.client.call("POST", "chats", body=self._choices))["id"]
+        message = {"text": text, "client_turn_id": new_token(), "on_disconnect": "continue"}
+        return await self._show(self.client.send(self.chat_id, message))
+
+    async def retry(self) -> None:
+        runs = self.chat_id and (await self.client.call("GET", "chats", self.chat_id, "runs", limit=1))["items"]
+        if not runs:
+            return self.note("There is nothing to retry.")
+        await self._show(self.client.follow((await self.client.call("POST", "runs", runs[0]["id"], "retry"))["run_id"]))
+        return None
+
+    async def _show(self, events: AsyncIterator[RunEvent]) -> str:
+        run_id: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        view: ReplyView = TerminalReply(self.out) if self.out.is_terminal else PlainReply(self.out)
+        try:
+            with self._ctrl_c_cancels(run_id):
+                async for event in events:
+                    if not run_id.done():
+                        run_id.set_result(event.run_id)
+                    if event.kind == "message_delta":
+                        view.add(event.payload["delta"])
+                    elif event.kind == "message_reset":
+                        view.restart(event.payload["text"])
+        finally:
+            view.close()
+        if event.kind == "run_failed":
+            self.note(f"{event.payload['error']['message']} ({event.run_id})", "red")
+        elif event.kind == "run_cancelled":
+            self.note("Stopped.")
+        return event.kind
+
+    @contextmanager
+    def _ctrl_c_cancels(self, run_id: asyncio.Future[str]) -> Iterator[None]:
+        """The stream goes on to the run's end, so the screen shows just what was saved. A second Ctrl-C exits."""
+        pressed, loop = asyncio.Event(), asyncio.get_running_loop()
+
+        def on_ctrl_c(*_: object) -> None:
+            signal.signal(signal.SIGINT, former)
+            loop.call_soon_threadsafe(pressed.set)
+
+        async def cancel() -> None:
+            await pressed.wait()
+            await self.client.call("POST", "runs", await run_id, "cancel")
+
+        canceller = loop.create_task(cancel())
+        former = signal.signal(signal.SIGINT, on_ctrl_c)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, former)
+            canceller.cancel()

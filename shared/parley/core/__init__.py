@@ -1,0 +1,1 @@
+"""What every layer shares: errors, ids, settings, event types and outbound HTTP."""

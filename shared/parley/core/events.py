@@ -1,0 +1,87 @@
+"""What a run tells its followers. The log, the stream and the clients' types share this one union."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from parley.core.schemas import Problem, Schema
+
+
+class Usage(Schema):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """Reasoning included."""
+    cached_tokens: int = 0
+    """The part of the input that the provider read from its cache."""
+    cost_micros: int = 0
+    """Millionths of a US dollar. Zero for a model with no known price."""
+    estimated: bool = False
+    """Whether Parley counted some of this itself, because the provider's stream ended without a count."""
+
+    def __add__(self, other: "Usage") -> Self:
+        return type(self)(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            cost_micros=self.cost_micros + other.cost_micros,
+            estimated=self.estimated or other.estimated,
+        )
+
+
+class RunStarted(Schema):
+    kind: Literal["run_started"] = "run_started"
+    provider: str | None = None
+    model: str | None = None
+
+
+class MessageDelta(Schema):
+    kind: Literal["message_delta"] = "message_delta"
+    delta: str
+
+
+class MessageReset(Schema):
+    """A round is being repeated after a crash, and the reply so far is now `text`."""
+
+    kind: Literal["message_reset"] = "message_reset"
+    text: str
+
+
+class UsageReported(Usage):
+    kind: Literal["usage"] = "usage"
+
+
+class MessageCompleted(Schema):
+    kind: Literal["message_completed"] = "message_completed"
+    message_id: str
+    text: str = ""
+    """Empty in the log, which holds every delta already, and filled in for each follower."""
+
+
+class RunCompleted(Schema):
+    kind: Literal["run_completed"] = "run_completed"
+
+
+class RunCancelled(Schema):
+    kind: Literal["run_cancelled"] = "run_cancelled"
+    message_id: str | None = None
+    """The partial reply, when some text had been shown."""
+
+
+class RunFailed(Schema):
+    kind: Literal["run_failed"] = "run_failed"
+    error: Problem
+    message_id: str | None = None
+    """The partial reply, when some text had been shown."""
+
+
+Event = Annotated[
+    RunStarted
+    | MessageDelta
+    | MessageReset
+    | UsageReported
+    | MessageCompleted
+    | RunCompleted
+    | RunCancelled
+    | RunFailed,
+    Field(discriminator="kind"),
+]

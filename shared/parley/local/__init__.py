@@ -1,0 +1,1 @@
+"""Parley as one process on one machine."""

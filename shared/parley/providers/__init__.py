@@ -1,0 +1,1 @@
+"""Model providers: the catalog, users' connections to them, and the two wire protocols."""

@@ -1,0 +1,148 @@
+"""Asks a model, over whichever protocol it speaks, and passes its text on as it arrives."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+import aiohttp
+from msgspec import DecodeError, json
+
+from parley.accounts.vault import Sealed, Vault
+from parley.core.events import Usage
+from parley.core.ids import jitter
+from parley.core.outbound import NETWORK_ERRORS, Outbound, read_at_most
+from parley.core.schemas import Json
+from parley.core.sse import EventTooLarge, SseParser
+from parley.providers import chat_completions, responses
+from parley.providers.catalog import ModelCard, Wire
+from parley.providers.connections import Connection, key_purpose
+from parley.providers.exchange import ModelReply, ModelRequest, StreamReader, TokenCount, estimate_tokens
+from parley.providers.failures import ModelFailure, failure_of
+from parley.providers.routing import Route
+
+_ATTEMPTS = 3
+_LONGEST_WAIT_SECONDS = 10
+_ERROR_BYTES = 16 * 1024
+
+_WIRES: dict[Wire, tuple[str, Callable[[ModelRequest, ModelCard], Json], Callable[[], StreamReader]]] = {
+    "responses": (responses.PATH, responses.body, responses.Reader),
+    "chat_completions": (chat_completions.PATH, chat_completions.body, chat_completions.Reader),
+}
+
+
+class Listener(Protocol):
+    def heard(self, text: str) -> None: ...
+
+    def spent(self, usage: Usage) -> None:
+        """Called for each request that the provider will bill, however it ended."""
+
+
+class ModelClient:
+    def __init__(self, outbound: Outbound, vault: Vault, silence_seconds: float) -> None:
+        self._outbound, self._vault, self._silence_seconds = outbound, vault, silence_seconds
+
+    async def ask(self, route: Route, request: ModelRequest, listener: Listener) -> ModelReply:
+        """A whole reply, with text or tool calls. Anything less raises `ModelFailure`."""
+        try:
+            reply = await self._stream_with_retries(route, request, listener)
+            if reply.empty and reply.reasoned and reply.ending != "content_filtered":
+                reply = await self._stream_with_retries(route, replace(request, pace="fast"), listener)
+            if reply.ending != "complete" or reply.empty:
+                raise ModelFailure(reply.ending if reply.ending not in (None, "complete") else "empty_reply")
+            return reply
+        except ModelFailure as failure:
+            failure.explain(route.connection.name, route.model.id)
+            raise
+
+    async def _stream_with_retries(self, route: Route, request: ModelRequest, listener: Listener) -> ModelReply:
+        path, body_of, new_reader = _WIRES[route.connection.wire]
+        body = json.encode({name: value for name, value in body_of(request, route.model).items() if value is not None})
+        attempt = 0
+        while True:
+            attempt, reader = attempt + 1, new_reader()
+            try:
+                await self._stream(route.connection, path, body, reader, listener)
+                return reader.reply
+            except ModelFailure as failure:
+                # The first retry is all but immediate: most often a kept-alive connection had been closed.
+                wait = failure.retry_after or (0.5 if failure.provider_status else 0.05) * attempt**2 * jitter()
+                if reader.reply.begun or not failure.retryable or attempt == _ATTEMPTS or wait > _LONGEST_WAIT_SECONDS:
+                    raise
+            finally:
+                if reader.reply.tokens or reader.reply.begun:
+                    listener.spent(_usage_of(reader.reply, body, route.model))
+            await asyncio.sleep(wait)
+
+    async def _stream(
+        self, connection: Connection, path: str, body: bytes, reader: StreamReader, listener: Listener
+    ) -> None:
+        response = None
+        try:
+            try:
+                async with self._outbound.request(
+                    "POST",
+                    connection.url.rstrip("/") + path,
+                    headers=await self._headers(connection),
+                    body=body,
+                    silence_seconds=self._silence_seconds,
+                    vouched=connection.vouched,
+                ) as response:
+                    if response.status != 200:
+                        wording = await read_at_most(response, _ERROR_BYTES)
+                        raise failure_of(wording.decode(errors="replace"), response.status)
+                    await _read(response, reader, listener)
+            except aiohttp.SocketTimeoutError as error:
+                raise ModelFailure("provider_timeout") from error
+            except NETWORK_ERRORS as error:
+                raise ModelFailure("provider_stream_broken" if response else "provider_unreachable") from error
+            except (DecodeError, UnicodeError, EventTooLarge) as error:
+                raise ModelFailure("provider_stream_malformed") from error
+        except ModelFailure as failure:
+            if response:
+                failure.note_response(response.status, response.headers)
+            raise
+
+    async def _headers(self, connection: Connection) -> dict[str, str]:
+        headers = {"content-type": "application/json", "accept": "text/event-stream"}
+        key = connection.api_key
+        if isinstance(key, Sealed):
+            key = (await self._vault.open(key, owner=connection.key_owner, purpose=key_purpose(connection.id))).decode()
+        return headers | {"authorization": f"Bearer {key}"} if key else headers
+
+
+async def _read(response: aiohttp.ClientResponse, reader: StreamReader, listener: Listener) -> None:
+    parser, reply, told = SseParser(), reader.reply, 0
+
+    def tell() -> None:
+        """Once for each network read, however many deltas it held."""
+        nonlocal told
+        if new := reply.parts[told:]:
+            told += len(new)
+            listener.heard("".join(new))
+
+    try:
+        while received := await response.content.readany():
+            reader.read(parser.feed(received))
+            tell()
+        reader.read([frame for frame in parser.close() if frame.endswith((b"}", b"]"))])
+    except NETWORK_ERRORS:
+        if reply.ending is None:
+            raise
+    finally:
+        reader.close()
+        tell()
+    if reply.ending is None:
+        streamed = reply.begun or response.content_type == "text/event-stream"
+        raise ModelFailure("provider_stream_broken" if streamed else "provider_stream_malformed")
+
+
+def _usage_of(reply: ModelReply, request_body: bytes, model: ModelCard) -> Usage:
+    tokens = reply.tokens or TokenCount(estimate_tokens(request_body.decode()), estimate_tokens(reply.text))
+    return Usage(
+        input_tokens=tokens.read,
+        output_tokens=tokens.written,
+        cached_tokens=tokens.cached,
+        cost_micros=model.cost_micros(**tokens._asdict()),
+        estimated=reply.tokens is None,
+    )

@@ -1,0 +1,1 @@
+"""Runs, and the log that records and fences each one."""

@@ -1,0 +1,72 @@
+"""A run, as clients see it and as it is stored."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from parley.backends.due import Due
+from parley.backends.ports import Ticket
+from parley.backends.records import Record, chat_partition
+from parley.backends.table import Key
+from parley.core.events import Usage
+from parley.core.ids import Place
+from parley.core.schemas import Problem, Schema
+
+Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
+Step = Literal["model", "finish"]
+Driver = Literal["inline", "workflow"]
+
+WATCH_RUN = "watch_run"
+
+
+class RunError(Problem):
+    step: Step
+    provider_status: int | None = None
+    provider_request_id: str | None = None
+
+
+class Run(Schema):
+    id: str
+    chat_id: str
+    status: Status
+    message_id: str = Field(description="The message that this run answers.")
+    reply_id: str | None = None
+    provider: str | None = None
+    model: str | None = None
+    served_model: str | None = Field(default=None, description="The model that answered, if it gave another name.")
+    profile: str
+    usage: Usage = Field(default_factory=Usage)
+    error: RunError | None = None
+    retried_by: str | None = None
+    created_at: datetime
+    ended_at: datetime | None = None
+
+
+class RunRecord(Run, Record):
+    owner: str
+    agent_id: str
+    background: bool
+    """Nobody was watching when the run began, so a model may think for longer."""
+    driver: Driver
+    generation: int = 1
+    """Rises with each takeover and each new execution. Work of an older generation does nothing."""
+    recoveries: int = 0
+    recorded_rows: int = 0
+    """The length of the log when a step last recorded its result."""
+    answered: bool = False
+
+    @staticmethod
+    def key_of(owner: str, chat_id: str, number: int | None = None) -> Key:
+        return Key(chat_partition(owner, chat_id), "RUN#" if number is None else f"RUN#{number:010}")
+
+    def table_key(self) -> Key:
+        return self.key_of(self.owner, *Place.of(self.id, "run"))
+
+    @property
+    def ticket(self) -> Ticket:
+        return Ticket(self.owner, self.id, self.generation)
+
+    def watch(self, at: datetime) -> Due:
+        """Has the sweeper look in on the run, in case whoever drives it has died."""
+        return Due(kind=WATCH_RUN, owner=self.owner, target=self.id, at=at)

@@ -1,0 +1,58 @@
+"""Reads what a turn stands on, in as few round trips as the keys allow."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from cachetools import LRUCache
+
+from parley.agents.models import DEFAULT_AGENT, AgentRecord
+from parley.backends.records import DEPLOYMENT, Record
+from parley.backends.store import Store
+from parley.backends.table import Key
+from parley.chats.models import ChatRecord, MessageRecord
+from parley.chats.service import Chats, visible
+from parley.core.errors import WrongState
+from parley.providers.connections import Connection, SavedConnections
+from parley.providers.service import Providers
+from parley.turns.profiles import MOST_MESSAGES
+
+
+@dataclass
+class Context:
+    chat: ChatRecord
+    agent: AgentRecord
+    connections: dict[str, Connection]
+    history: list[MessageRecord]
+    """Oldest first. Once a run is accepted, it ends with the message that the run answers."""
+
+
+class ContextReader:
+    def __init__(self, store: Store, chats: Chats, providers: Providers) -> None:
+        self._store, self._chats, self._providers = store, chats, providers
+        # Only the chat says which agent it has. A good guess lets both be read in one wave.
+        self._last_agent_of = LRUCache[str, str](4096)
+
+    async def read(
+        self, owner: str, chat_id: str, *also: tuple[type[Record], Key], through: int | None = None
+    ) -> tuple[Context, list[Any]]:
+        """The context, with history up to the message numbered `through`, and any other records in `also`."""
+        guess = self._last_agent_of.get(chat_id, DEFAULT_AGENT)
+        (chat, agent, own, shared, *others), history = await asyncio.gather(
+            self._store.get_many(
+                (ChatRecord, ChatRecord.key_of(owner, chat_id)),
+                (AgentRecord, AgentRecord.key_of(owner, guess)),
+                (SavedConnections, SavedConnections.key_of(owner)),
+                (SavedConnections, SavedConnections.key_of(DEPLOYMENT)),
+                *also,
+            ),
+            self._chats.recent(owner, chat_id, MOST_MESSAGES, through=through),
+        )
+        chat = visible(chat, chat_id)
+        if chat.agent_id != guess:
+            self._last_agent_of[chat_id] = chat.agent_id
+            agent = await self._store.get(AgentRecord, AgentRecord.key_of(owner, chat.agent_id))
+        if agent is None and chat.agent_id != DEFAULT_AGENT:
+            raise WrongState("This chat's agent was deleted. Give it another by changing the chat's agent_id.")
+        connections = self._providers.connections_from(owner, own, shared)
+        return Context(chat, agent or AgentRecord.default(owner), connections, history), others

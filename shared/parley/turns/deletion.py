@@ -1,0 +1,42 @@
+"""Deletes a chat: hides it, ends its run, and only then removes its rows, so no late writer can bring any back."""
+
+from datetime import datetime
+
+from parley.backends.due import Due
+from parley.backends.records import chat_partition
+from parley.backends.store import Store, retrying
+from parley.chats.models import ChatRecord
+from parley.chats.service import Chats
+from parley.core import clock
+from parley.turns.supervisor import Supervisor
+
+PURGE_CHAT = "purge_chat"
+_ITEMS_AT_A_TIME = 2000
+_DRIVER_SECONDS = 2
+
+
+class Deleter:
+    def __init__(self, store: Store, chats: Chats, supervisor: Supervisor) -> None:
+        self._store, self._chats, self._supervisor = store, chats, supervisor
+
+    async def hide(self, owner: str, chat_id: str) -> Due:
+        """Returns the due item that does the rest."""
+        purge = Due(kind=PURGE_CHAT, owner=owner, target=chat_id, at=clock.after(_DRIVER_SECONDS))
+
+        async def attempt() -> None:
+            chat = await self._chats.get(owner, chat_id)
+            chat.deleted = True
+            await self._store.commit(chat, purge)
+
+        await retrying(attempt)
+        return purge
+
+    async def purge(self, due: Due) -> datetime | None:
+        owner, chat_id = due.owner, due.target
+        chat = await self._store.get(ChatRecord, ChatRecord.key_of(owner, chat_id))
+        if chat and chat.active_run_id:
+            await self._supervisor.cancel(owner, chat.active_run_id)
+            if not await self._supervisor.wait_for_end(owner, chat.active_run_id, _DRIVER_SECONDS):
+                return clock.after(_DRIVER_SECONDS)
+        emptied = await self._store.purge(chat_partition(owner, chat_id), _ITEMS_AT_A_TIME)
+        return None if emptied else clock.now()

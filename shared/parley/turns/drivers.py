@@ -1,0 +1,138 @@
+"""The two drivers. Inline runs a turn's first round beside its stream, and the workflow runs everything else."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from parley.backends.ports import Ticket
+from parley.core.errors import ParleyError
+from parley.core.events import Event, MessageReset
+from parley.core.limits import STEP_SECONDS
+from parley.core.tasks import Tasks
+from parley.core.telemetry import log_failure
+from parley.runs.feed import POLL_SECONDS
+from parley.runs.lease import Lease, OutOfTime, ShuttingDown
+from parley.runs.log import text_of
+from parley.runs.models import RunError, Step
+from parley.runs.writer import Cancelled, LogWriter, Superseded
+from parley.turns.finish import Finisher
+from parley.turns.steps import Next, Turn, error_of, next_step
+from parley.turns.supervisor import Supervisor, interrupted
+
+_INLINE_BEAT_SECONDS = 0.9
+"""With the write itself, text is saved within a second of being shown."""
+
+
+class StepBusy(Exception):
+    """An earlier delivery of this step holds the run. Retry: it will have finished, or its lease will have lapsed."""
+
+
+class Drivers:
+    def __init__(
+        self,
+        steps: Mapping[Step, Callable[[Turn], Awaitable[None]]],
+        finisher: Finisher,
+        supervisor: Supervisor,
+        tasks: Tasks,
+        lease_seconds: float,
+    ) -> None:
+        self._steps, self._finisher, self._supervisor = steps, finisher, supervisor
+        self._tasks, self._lease_seconds = tasks, lease_seconds
+        self._leases: set[Lease] = set()
+        self._stopping = False
+
+    def drive_inline(self, turn: Turn) -> None:
+        """The run has a task of its own, so neither a slow client nor one that has left can stall it."""
+        turn.log.feed.tail = turn.log.tail
+        self._tasks.spawn(self._inline(turn))
+
+    async def advance(self, ticket: Ticket, step: Step) -> Next:
+        """Execute one step of a workflow, and say which follows. Delivering a step twice, or late, does no harm."""
+        writer = await self._supervisor.open(ticket.owner, ticket.run_id)
+        if writer is None or writer.run.generation != ticket.generation:
+            return "stop"
+        if writer.last.state != "free":
+            if not writer.last.lapsed:
+                raise StepBusy
+            await self._supervisor.settle(ticket.owner, ticket.run_id)
+            return "stop"
+        if next_step(writer.run) != step:
+            return next_step(writer.run)
+        with suppress(Superseded):
+            if step != "finish":
+                return await self._claim_and_execute(Turn(writer.run, writer), step)
+            await self._finisher.finish(writer)
+        return "stop"
+
+    def stop(self) -> None:
+        """End the inline runs and hand back the others, because the process is stopping."""
+        self._stopping = True
+        for lease in self._leases:
+            lease.interrupt(ShuttingDown())
+
+    async def _inline(self, turn: Turn) -> None:
+        chat = turn.context.chat if turn.context else None
+        with _driving(turn.log), suppress(Superseded):
+            try:
+                await self._execute(turn, "model", _INLINE_BEAT_SECONDS)
+            except ShuttingDown:
+                turn.run.error = interrupted(turn.run)
+            except Cancelled:
+                pass
+            await self._finisher.finish(turn.log, chat)
+
+    async def _claim_and_execute(self, turn: Turn, step: Step) -> Next:
+        run, writer = turn.run, turn.log
+        run.status = "running"
+        await writer.write("held", self._lease_seconds, _reset_if_repeated(writer, step), [run])
+        with _driving(writer):
+            try:
+                try:
+                    await self._execute(turn, step, POLL_SECONDS)
+                except ShuttingDown:
+                    run.status = "queued"
+                    await writer.write("free", 0, also=[run])
+                    return "stop"
+                run.recorded_rows = len(writer.tail.rows) + 1
+                await writer.write("free", self._supervisor.patience(run), also=[run])
+            except Cancelled:
+                await self._finisher.finish(writer)
+                return "stop"
+        return next_step(run)
+
+    async def _execute(self, turn: Turn, step: Step, beat_seconds: float) -> None:
+        """Leaves the step's result, or its error, on the run."""
+        if self._stopping:
+            raise ShuttingDown
+        lease = Lease(turn.log, self._tasks, seconds=self._lease_seconds, beat_seconds=beat_seconds)
+        self._leases.add(lease)
+        try:
+            await lease.hold_during(self._steps[step](turn))
+        except OutOfTime:
+            message = f"This step took more than {STEP_SECONDS // 60} minutes, which is the limit."
+            turn.run.error = RunError(code="out_of_time", message=message, step=step)
+        except ParleyError as failure:
+            turn.run.error = error_of(failure, step)
+        except Exception as error:
+            log_failure("step failed", error, run_id=turn.run.id, step=step)
+            turn.run.error = error_of(ParleyError("Parley had a fault of its own. Retry."), step)
+        finally:
+            self._leases.discard(lease)
+
+
+@contextmanager
+def _driving(writer: LogWriter) -> Iterator[None]:
+    feed = writer.feed
+    feed.tail = writer.tail
+    try:
+        yield
+    finally:
+        if feed.tail is writer.tail and writer.last.state != "ended":
+            feed.tail = None
+        feed.wake()
+
+
+def _reset_if_repeated(writer: LogWriter, step: Step) -> list[Event]:
+    rows, recorded = writer.tail.rows, writer.run.recorded_rows
+    if step == "model" and any(row.state == "held" for row in rows[recorded:]):
+        return [MessageReset(text=text_of(rows[:recorded]))]
+    return []

@@ -1,0 +1,58 @@
+"""The engine's parts, joined."""
+
+from parley.backends.ports import Workflows
+from parley.backends.store import Store
+from parley.backends.sweeper import DueHandler
+from parley.chats.service import Chats
+from parley.core.settings import Settings
+from parley.core.tasks import Tasks
+from parley.core.telemetry import Measure
+from parley.providers.client import ModelClient
+from parley.providers.service import Providers
+from parley.runs.feed import Feeds
+from parley.runs.models import WATCH_RUN
+from parley.runs.store import Runs
+from parley.turns.accept import Acceptor
+from parley.turns.context import ContextReader
+from parley.turns.deletion import PURGE_CHAT, Deleter
+from parley.turns.drivers import Drivers
+from parley.turns.finish import Finisher
+from parley.turns.follow import Follower
+from parley.turns.model_round import ModelRound
+from parley.turns.supervisor import Supervisor
+from parley.usage.rate_limit import RateLimit
+
+_STOP_SECONDS = 5
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        workflows: Workflows,
+        chats: Chats,
+        providers: Providers,
+        client: ModelClient,
+        rate_limit: RateLimit,
+        measure: Measure,
+    ) -> None:
+        lease = settings.lease_seconds
+        contexts, finisher = ContextReader(store, chats, providers), Finisher(store, measure)
+        self.tasks, self.runs, self._feeds = Tasks(), Runs(store), Feeds()
+        self.supervisor = Supervisor(store, self.runs, self._feeds, workflows, finisher, lease)
+        self.drivers = Drivers(
+            {"model": ModelRound(contexts, client, measure)}, finisher, self.supervisor, self.tasks, lease
+        )
+        self.acceptor = Acceptor(
+            store, self.runs, self._feeds, contexts, rate_limit, self.supervisor, self.drivers, lease
+        )
+        self.follower = Follower(self.runs, self._feeds, self.supervisor)
+        self.deleter = Deleter(store, chats, self.supervisor)
+        self.due_handlers: dict[str, DueHandler] = {WATCH_RUN: self.supervisor.watch, PURGE_CHAT: self.deleter.purge}
+
+    async def stop(self) -> None:
+        """Leave no run to wait out its lease, and end every stream."""
+        self.drivers.stop()
+        await self.tasks.drain(_STOP_SECONDS)
+        self._feeds.close()

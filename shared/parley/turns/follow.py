@@ -1,0 +1,51 @@
+"""Follows a run's log: from memory when this process drives the run, and from the store when it does not."""
+
+from collections.abc import AsyncIterator
+
+from parley.core.events import MessageCompleted
+from parley.runs.feed import Feeds
+from parley.runs.log import Cursor, Entry, Row, entries_after, text_of
+from parley.runs.store import Runs
+from parley.turns.supervisor import Supervisor
+
+
+class Follower:
+    def __init__(self, runs: Runs, feeds: Feeds, supervisor: Supervisor) -> None:
+        self._runs, self._feeds, self._supervisor = runs, feeds, supervisor
+
+    async def follow(self, owner: str, run_id: str, cursor: Cursor) -> AsyncIterator[list[Entry]]:
+        """What comes after the cursor, until the run ends. An idle run gives an empty batch at least every second.
+
+        The caller has checked that the run is the owner's. A follower holds a cursor and no queue, so a slow one
+        costs no memory.
+        """
+        feed = self._feeds.of(run_id)
+        while True:
+            revision, tail, closing = feed.revision, feed.tail, self._feeds.closed
+            rows = tail.rows_from(cursor.row) if tail else await self._runs.rows(owner, run_id, cursor.row)
+            last = rows[-1] if rows else tail.rows[-1] if tail else await self._runs.last_row(owner, run_id)
+            entries = list(entries_after(cursor, rows))
+            if last is None or last.state == "ended":
+                yield await self._with_whole_text(entries, tail.rows if tail else rows)
+                return
+            yield entries
+            if closing:
+                return
+            if rows:
+                cursor = _past(last, cursor)
+            if not tail and last.lapsed:
+                await self._supervisor.settle(owner, run_id)
+            await feed.changed_since(revision)
+
+    async def _with_whole_text(self, entries: list[Entry], rows: list[Row]) -> list[Entry]:
+        for position, (cursor, event) in enumerate(entries):
+            if isinstance(event, MessageCompleted):
+                whole = rows if rows[0].number == 0 else await self._runs.rows(rows[0].owner, rows[0].run_id)
+                entries[position] = cursor, event.model_copy(update={"text": text_of(whole)})
+        return entries
+
+
+def _past(row: Row, cursor: Cursor) -> Cursor:
+    """A cursor from the driver's own process may be ahead of what is saved, and must not be moved back."""
+    ahead = cursor.offset if cursor.generation == row.generation else 0
+    return Cursor(row.number, row.generation, max(row.end, ahead))

@@ -1,0 +1,93 @@
+"""Sending messages, and following, cancelling and retrying the runs that answer them."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header
+
+from parley.backends.sweeper import Sweeper
+from parley.chats.service import Chats
+from parley.core.access import Admin, Reader, Runner
+from parley.core.events import Event
+from parley.core.schemas import HELD, Page, PageCursor, PageLimit, PathId, Schema
+from parley.runs.log import Cursor
+from parley.runs.models import Run
+from parley.turns.accept import NewMessage
+from parley.turns.engine import Engine
+from parley.turns.stream import EventStream
+
+_CANCEL_SECONDS = 3
+_STREAM: dict[str, Any] = {
+    "response_class": EventStream,
+    "openapi_extra": HELD,
+    "responses": {200: {"model": Event, "description": "Events. `kind` stands beside `payload`, which has the rest."}},
+}
+
+
+class Accepted(Schema):
+    run_id: str
+
+
+def router(engine: Engine, chats: Chats, sweeper: Sweeper) -> APIRouter:
+    routes = APIRouter(prefix="/api", tags=["turns"])
+
+    @routes.post("/chats/{chat_id}/messages/stream", **_STREAM)
+    async def stream_message(chat_id: PathId, body: NewMessage, caller: Runner) -> EventStream:
+        """Send a message, and follow the run that answers it."""
+        run_id, begun = await engine.acceptor.send(caller.id, chat_id, body, background=False)
+
+        def client_left() -> None:
+            if begun and body.on_disconnect == "cancel":
+                engine.tasks.spawn(engine.supervisor.cancel(caller.id, run_id))
+
+        return EventStream(run_id, engine.follower.follow(caller.id, run_id, Cursor()), client_left)
+
+    @routes.post("/chats/{chat_id}/messages", status_code=202)
+    async def send_message(chat_id: PathId, body: NewMessage, caller: Runner) -> Accepted:
+        """Send a message, and have it answered in the background."""
+        run_id, _ = await engine.acceptor.send(caller.id, chat_id, body, background=True)
+        return Accepted(run_id=run_id)
+
+    @routes.delete("/chats/{chat_id}", status_code=204)
+    async def delete_chat(chat_id: PathId, caller: Admin) -> None:
+        """Delete a chat with its messages and runs, cancelling one that is unfinished."""
+        await sweeper.attend(await engine.deleter.hide(caller.id, chat_id))
+
+    @routes.get("/chats/{chat_id}/runs")
+    async def list_runs(chat_id: PathId, caller: Reader, limit: PageLimit = 50, cursor: PageCursor = None) -> Page[Run]:
+        """List a chat's runs, newest first."""
+        await chats.get(caller.id, chat_id)
+        return await engine.runs.page(caller.id, chat_id, limit, cursor)
+
+    async def visible_run(owner: str, run_id: str) -> Run:
+        run = await engine.runs.get(owner, run_id)
+        await chats.get(owner, run.chat_id)
+        return run
+
+    @routes.get("/runs/{run_id}")
+    async def get_run(run_id: PathId, caller: Reader) -> Run:
+        """Read a run."""
+        await engine.supervisor.settle(caller.id, run_id)
+        return await visible_run(caller.id, run_id)
+
+    @routes.get("/runs/{run_id}/events", **_STREAM)
+    async def follow_run(
+        run_id: PathId, caller: Reader, last_event_id: Annotated[str | None, Header()] = None
+    ) -> EventStream:
+        """Follow a run, from its start or from just after `Last-Event-ID`."""
+        cursor = Cursor.parse(last_event_id) if last_event_id else Cursor()
+        await visible_run(caller.id, run_id)
+        return EventStream(run_id, engine.follower.follow(caller.id, run_id, cursor))
+
+    @routes.post("/runs/{run_id}/cancel")
+    async def cancel_run(run_id: PathId, caller: Runner) -> Run:
+        """Stop a run, keeping its text so far. The answer waits briefly for it to end, so the chat is free after."""
+        await engine.supervisor.cancel(caller.id, run_id)
+        await engine.supervisor.wait_for_end(caller.id, run_id, _CANCEL_SECONDS)
+        return await visible_run(caller.id, run_id)
+
+    @routes.post("/runs/{run_id}/retry", status_code=202)
+    async def retry_run(run_id: PathId, caller: Runner) -> Accepted:
+        """Answer a failed or cancelled run's message again, in a new run. Asking twice gives the same run."""
+        return Accepted(run_id=await engine.acceptor.retry(caller.id, run_id))
+
+    return routes

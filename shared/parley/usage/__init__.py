@@ -1,0 +1,1 @@
+"""What each user has spent, and how fast they may spend."""
