@@ -3,7 +3,7 @@ UV_VERSION := 0.14.0
 UV := .tools/uv-$(UV_VERSION)/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint format install
+.PHONY: run test lint format openapi install
 
 run: $(UV) ## Start Parley. Pass options with ARGS="--port 9000".
 	@# The starter model's packages lack wheels for some machines, and Parley runs without them.
@@ -23,9 +23,14 @@ format: install
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+openapi: install ## Write docs/openapi.json again, after a route has changed.
+	$(BIN)/python -m tests.docs.write_openapi
+
 install: $(UV)
 	@$(UV) sync --frozen --all-extras
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv-$(UV_VERSION)
 	.tools/uv-$(UV_VERSION)/bin/pip install --quiet uv==$(UV_VERSION)
+
+-include stack.mk

@@ -11,6 +11,7 @@ from parley.accounts import routes as accounts
 from parley.agents import routes as agents
 from parley.app.errors import ErrorBody, answer_error
 from parley.app.middleware import BodyLimit, ErrorBoundary, RequestId
+from parley.app.page import add_page
 from parley.app.services import Services
 from parley.chats import routes as chats
 from parley.core.errors import ParleyError
@@ -40,7 +41,7 @@ def create_app(services: Services) -> FastAPI:
     app.include_router(turns.router(services.engine, services.chats, services.sweeper))
     app.include_router(chats.router(services.chats))
     app.include_router(agents.router(services.agents))
-    app.include_router(providers.router(services.providers))
+    app.include_router(providers.router(services.providers, services.provider_checker))
     app.include_router(accounts.router(services.users, services.api_keys))
     app.include_router(usage.router(services.store))
 
@@ -49,6 +50,7 @@ def create_app(services: Services) -> FastAPI:
         """Answers once Parley is ready. It needs no token."""
         return {"status": "ok", "version": __version__}
 
+    add_page(app, services)
     return app
 
 

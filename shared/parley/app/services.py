@@ -16,6 +16,7 @@ from parley.core.outbound import Outbound
 from parley.core.settings import Settings
 from parley.core.telemetry import Measure
 from parley.providers.catalog import load_catalog
+from parley.providers.check import ProviderChecker
 from parley.providers.client import ModelClient
 from parley.providers.service import Providers
 from parley.turns.engine import Engine
@@ -43,6 +44,7 @@ class Services:
 
         self.models = ModelClient(self.outbound, vault, settings.provider_timeout_seconds)
         self.rate_limit = RateLimit(store, settings.turns_per_minute)
+        self.provider_checker = ProviderChecker(store, self.providers, self.models, self.rate_limit)
         self.engine = Engine(
             settings, store, backend.workflows, self.chats, self.providers, self.models, self.rate_limit, measure
         )

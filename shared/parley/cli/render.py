@@ -1,6 +1,9 @@
 """Shows a reply as it arrives: as Markdown on a terminal, and untouched anywhere else."""
 
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
 from markdown_it import MarkdownIt
@@ -40,7 +43,9 @@ class TerminalReply:
     def __init__(self, console: Console) -> None:
         self._console, self._open_block = console, ""
         self._live = Live(console=console, transient=True, refresh_per_second=12, get_renderable=self._preview)
-        self._live.start()
+        self._modes = ExitStack()
+        self._modes.enter_context(_without_echo())
+        self._modes.enter_context(self._live)
 
     def add(self, text: str) -> None:
         self._open_block += printable(text)
@@ -59,12 +64,29 @@ class TerminalReply:
 
     def close(self) -> None:
         rest, self._open_block = self._open_block, ""
-        self._live.stop()
+        self._modes.close()
         if rest.strip():
             self._console.print(markdown(rest))
 
     def _preview(self) -> Markdown | Spinner:
         return markdown(self._open_block) if self._open_block.strip() else Spinner("dots", style="dim")
+
+
+@contextmanager
+def _without_echo() -> Iterator[None]:
+    """An echoed key, even the ^C, moves the cursor, and the redrawn block then leaves a copy of a line behind."""
+    if sys.platform == "win32" or not sys.stdin.isatty():
+        yield
+        return
+    import termios
+
+    before, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+    quiet[3] &= ~termios.ECHO
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
 class PlainReply:

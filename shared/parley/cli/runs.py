@@ -34,6 +34,8 @@ def describe_run(run: Run) -> str:
         "Failed step": error and error.step,
         "Provider status": error and error.provider_status,
         "Provider request id": error and error.provider_request_id,
+        "Trace": run.trace_id,
+        "Execution": run.execution,
         "Retried by": run.retried_by,
     }
     return printable("\n".join(f"{name:<21}{value}" for name, value in facts.items() if value))

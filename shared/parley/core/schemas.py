@@ -26,7 +26,7 @@ class Schema(BaseModel):
 class Input(Schema):
     """A request body. An unknown field is refused, since a misspelt one would otherwise be dropped in silence."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
 
     def apply_to(self, target: BaseModel) -> None:
         """Copy the fields that the client sent, and only those."""

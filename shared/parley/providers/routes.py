@@ -6,9 +6,10 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from parley.backends.records import DEPLOYMENT
-from parley.core.access import Admin, Operator, Reader
-from parley.core.schemas import Json, Page, PathId, Schema
+from parley.core.access import Admin, Operator, Reader, Runner
+from parley.core.schemas import HELD, Json, Page, PathId, Schema
 from parley.providers.catalog import Model
+from parley.providers.check import ProviderCheck, ProviderChecker
 from parley.providers.connections import COMPATIBLE, Connection, Origin
 from parley.providers.service import Providers, ProviderSettings
 
@@ -26,7 +27,7 @@ class Provider(Schema):
     image_models: list[Json] = Field(default_factory=list)
 
 
-def router(providers: Providers) -> APIRouter:
+def router(providers: Providers, checker: ProviderChecker) -> APIRouter:
     routes = APIRouter(prefix="/api", tags=["providers"])
 
     async def listed(owner: str) -> dict[str, Provider]:
@@ -64,6 +65,11 @@ def router(providers: Providers) -> APIRouter:
     async def remove_provider(provider_id: PathId, caller: Admin) -> None:
         """Forget a provider that you saved, and its key."""
         await providers.remove(caller.id, provider_id)
+
+    @routes.post("/providers/{provider_id}/check", openapi_extra=HELD)
+    async def check_provider(provider_id: PathId, caller: Runner) -> ProviderCheck:
+        """Ask the provider's default model for a word, to see whether its settings work. This is a model call."""
+        return await checker.check(caller.id, provider_id)
 
     @routes.get("/operator/providers")
     async def list_shared_providers(caller: Operator) -> Page[Provider]:

@@ -14,7 +14,7 @@ from parley.core.ids import Place
 from parley.core.schemas import Problem, Schema
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
-Step = Literal["model", "finish"]
+Step = Literal["model", "tools", "finish"]
 Driver = Literal["inline", "workflow"]
 
 WATCH_RUN = "watch_run"
@@ -39,6 +39,8 @@ class Run(Schema):
     usage: Usage = Field(default_factory=Usage)
     error: RunError | None = None
     retried_by: str | None = None
+    trace_id: str | None = Field(default=None, description="Of the request that began the run, where there is tracing.")
+    execution: str | None = Field(default=None, description="The name of the workflow execution that last had it.")
     created_at: datetime
     ended_at: datetime | None = None
 

@@ -10,7 +10,7 @@ from parley.backends.records import Record, chat_partition
 from parley.backends.store import Change, Store, retrying
 from parley.backends.table import Conflict, Key
 from parley.chats.models import ChatRecord
-from parley.core import clock, limits
+from parley.core import clock, limits, telemetry
 from parley.core.errors import IdempotencyConflict, RunInProgress, TooLarge, WrongState
 from parley.core.events import RunStarted
 from parley.core.ids import Place
@@ -158,6 +158,7 @@ class Acceptor:
             provider=choice.provider,
             model=choice.model,
             profile=profiles.CURRENT[chat.channel].id,
+            trace_id=telemetry.trace_id.get(),
             created_at=clock.now(),
         )
         with suppress(ModelFailure):  # The message is accepted all the same, and its first step reports this.

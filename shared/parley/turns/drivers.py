@@ -82,7 +82,7 @@ class Drivers:
 
     async def _claim_and_execute(self, turn: Turn, step: Step) -> Next:
         run, writer = turn.run, turn.log
-        run.status = "running"
+        run.status, run.execution = "running", run.ticket.name
         await writer.write("held", self._lease_seconds, _reset_if_repeated(writer, step), [run])
         with _driving(writer):
             try:

@@ -1,0 +1,97 @@
+import os
+from datetime import timedelta
+
+import pytest
+import time_machine
+from hypothesis import settings
+
+from parley.core import clock
+from tests.support.deployment import LocalDeployment
+from tests.support.loopback import Trap
+from tests.support.process import ServerProcess
+from tests.support.provider import ScriptedProvider
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("seeded")
+
+# No test may find a real credential, reach a real service, or report on itself.
+for name in [name for name in os.environ if name.startswith(("PARLEY_", "AWS_")) or name.endswith("_API_KEY")]:
+    del os.environ[name]
+os.environ |= {
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "NO_PROXY": "127.0.0.1",
+}
+
+
+@pytest.fixture
+def provider():
+    with ScriptedProvider() as scripted:
+        yield scripted
+    assert scripted.objections == [], "a real provider would have refused a request"
+
+
+@pytest.fixture
+def trap():
+    with Trap() as listener:
+        yield listener
+    assert listener.hits == [], "an address that should have been refused was contacted"
+
+
+@pytest.fixture
+def deploy(tmp_path, provider):
+    """Starts Parley with these settings. A second call starts another process on the same store."""
+    started = []
+
+    def start(**options):
+        urls = {f"{vendor}_url": provider.url for vendor in ("openai", "xai", "nvidia")}
+        started.append(LocalDeployment(tmp_path / "data", provider, **{**urls, **options}))
+        return started[-1]
+
+    yield start
+    for deployment in started:
+        deployment.stop()
+
+
+@pytest.fixture
+def deployment(deploy):
+    return deploy()
+
+
+@pytest.fixture
+def newcomer(deployment):
+    """A user with no provider."""
+    return deployment.add_user()
+
+
+@pytest.fixture
+def user(deployment):
+    return deployment.add_user().connect()
+
+
+@pytest.fixture
+def operator(deployment):
+    return deployment.add_user(operator=True)
+
+
+@pytest.fixture
+def process(tmp_path, provider):
+    """The real `parley` command. It is not yet started."""
+    server = ServerProcess(tmp_path, provider)
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def pass_time():
+    """Moves the wall clock on, for every thread."""
+    with time_machine.travel(clock.now()) as traveller:
+        yield lambda seconds: traveller.shift(timedelta(seconds=seconds))
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -1,0 +1,58 @@
+"""A table that fails on cue."""
+
+import asyncio
+import threading
+
+from parley.core.errors import Unavailable
+
+
+class FaultyTable:
+    """Pass `wrap` as a deployment's `wrap_table`."""
+
+    def __init__(self):
+        self.commits, self.faulted, self.dead, self._fault = [], False, False, None
+        self._thawed = threading.Event()
+        self._thawed.set()
+
+    def wrap(self, table):
+        self._table = table
+        return self
+
+    def fail_at(self, commit, *, landed, fatal, then):
+        """Fail the commit of that number from now, before or after it lands. A fatal fault is the process's death."""
+        self.commits, self._fault, self._then = [], (commit, landed, fatal), then
+
+    def freeze(self):
+        """Stall every call, as a paused process does."""
+        self._thawed.clear()
+
+    def thaw(self):
+        self._thawed.set()
+
+    async def commit(self, writes):
+        await self._enter()
+        self.commits.append(writes)
+        if self._fault and len(self.commits) == self._fault[0]:
+            (_, landed, self.dead), self._fault = self._fault, None
+            if landed:
+                await self._table.commit(writes)
+            self._then()
+            self.faulted = True
+            raise Unavailable("The store failed on cue.")
+        await self._table.commit(writes)
+
+    async def close(self):
+        await self._table.close()
+
+    def __getattr__(self, name):
+        async def call(*arguments, **options):
+            await self._enter()
+            return await getattr(self._table, name)(*arguments, **options)
+
+        return call
+
+    async def _enter(self):
+        while not self._thawed.is_set():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        if self.dead:
+            raise Unavailable("The process is dead.")
