@@ -1,5 +1,6 @@
 import os
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import time_machine
@@ -22,9 +23,38 @@ os.environ |= {
     "AWS_SECRET_ACCESS_KEY": "testing",
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "NO_PROXY": "127.0.0.1",
 }
+
+BACKENDS = ("local", "aws")
+_LOCAL_ONLY = (
+    "tests/browser/",
+    "test_a_disconnect_cancels_unless_the_client_says_otherwise",  # Lambda is not told when a client leaves.
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_on(backend): the test does not apply to the other backend")
+
+
+def pytest_generate_tests(metafunc):
+    """A test that deploys Parley runs on each backend. `-k local` or `-k aws` picks one."""
+    if "backend_name" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("only_on")
+        local_only = any(part in metafunc.definition.nodeid for part in _LOCAL_ONLY)
+        metafunc.parametrize("backend_name", marker.args if marker else ["local"] if local_only else BACKENDS)
+
+
+@pytest.fixture
+def cloud():
+    """An empty stack in moto."""
+    from tests.support.aws.cloud import the_cloud
+
+    with the_cloud().fresh() as account:
+        yield account
 
 
 @pytest.fixture
@@ -42,13 +72,17 @@ def trap():
 
 
 @pytest.fixture
-def deploy(tmp_path, provider):
+def deploy(request, backend_name, tmp_path, provider):
     """Starts Parley with these settings. A second call starts another process on the same store."""
-    started = []
+    started, launch = [], partial(LocalDeployment, tmp_path / "data")
+    if backend_name == "aws":
+        from tests.support.aws.deployment import AwsDeployment
+
+        launch = partial(AwsDeployment, request.getfixturevalue("cloud"))
 
     def start(**options):
         urls = {f"{vendor}_url": provider.url for vendor in ("openai", "xai", "nvidia")}
-        started.append(LocalDeployment(tmp_path / "data", provider, **{**urls, **options}))
+        started.append(launch(provider, **{**urls, **options}))
         return started[-1]
 
     yield start

@@ -12,11 +12,17 @@ pytestmark = pytest.mark.anyio
 A, B = Key("p", "a"), Key("p", "b")
 
 
-@pytest.fixture
-async def backend(tmp_path):
-    opened = open_local(tmp_path)
-    yield opened
-    await opened.table.close()
+@pytest.fixture(params=["local", "aws", "aws in a storm"])
+async def backend(request, tmp_path):
+    if request.param == "local":
+        opened = open_local(tmp_path)
+        yield opened
+        await opened.table.close()
+        return
+    cloud = request.getfixturevalue("cloud")
+    if request.param == "aws in a storm":
+        cloud.weather.storm(request.node.name)
+    yield cloud.backend("ApiFunction")
 
 
 @pytest.fixture
@@ -74,6 +80,20 @@ async def test_ranges_are_inclusive_and_in_byte_order(table):
     assert await table.query_index("i", "a", "a" + LAST, limit=9) == [("a", A), ("a#1", Key("p", "a#1"))]
     await table.commit([put(A, "2", expect="1")])
     assert await table.query_index("i", "a", "a", limit=9) == []
+
+
+async def test_keys_and_bounds_that_no_item_could_have_are_not_errors(table):
+    longest, too_long = Key("p", "b" * 1024), Key("p", "b" * 1025)
+    await table.commit([put(A), put(longest)])
+    assert (await table.get(too_long), await table.get_many([too_long, Key("", "a")])) == (None, [None, None])
+    assert await table.query("p", "b", "a", limit=9) == await table.query("p", too_long.sort, LAST, limit=9) == []
+    assert [item.key for item in await table.query("p", "", too_long.sort, limit=9)] == [A, longest]
+
+
+async def test_more_keys_than_one_batch_holds_are_all_read(table):
+    keys = [Key("p", str(n)) for n in range(120)]
+    await table.commit([put(key) for key in keys[90:]])
+    assert [item and item.key for item in await table.get_many(keys)] == [None] * 90 + keys[90:]
 
 
 async def test_a_range_of_several_megabytes_is_read_to_the_end(table):

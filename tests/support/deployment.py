@@ -17,16 +17,39 @@ from parley.local.server import LocalServer
 from tests.support.client import User
 
 
-class LocalDeployment:
-    def __init__(self, data, provider, *, wrap_table=None, resolver=None, trusted_urls=(), **settings):
-        self.data, self._provider = data, provider
+class Deployment:
+    """What tests use on either backend. Each also has `url`, `services`, `call`, `sweep`, `stored` and `stop`."""
+
+    def __init__(self, provider, *, trusted_urls=(), **settings):
+        self._provider = provider
+        defaults = {"trusted_urls": [provider.url, *trusted_urls], "turns_per_minute": 100_000}
+        self.settings = Settings.load(**defaults | settings)
+
+    def add_user(self, email=None, operator=False):
+        new = NewUser(email=email or f"{uuid.uuid4().hex[:8]}@example.com", operator=operator)
+        account, _ = self.call(self.services.users.add(new))
+        issued = self.call(self.services.api_keys.issue(account.id, NewApiKey(name="test", scope="admin")))
+        user = self.bearing(issued.key)
+        user.id = account.id
+        return user
+
+    def bearing(self, token):
+        return User(self.url, token, self._provider)
+
+    def holds(self, text):
+        return any(text in name or text in body for name, body in self.stored().items())
+
+
+class LocalDeployment(Deployment):
+    def __init__(self, data, provider, *, wrap_table=None, resolver=None, **settings):
+        super().__init__(provider, **settings)
+        self.data = data
         listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         backend = open_local(data)
         if wrap_table:
             backend = replace(backend, table=wrap_table(backend.table))
-        defaults = {"trusted_urls": [provider.url, *trusted_urls], "turns_per_minute": 100_000}
-        self.services = Services(Settings.load(**defaults | settings), backend, resolver=resolver)
+        self.services = Services(self.settings, backend, resolver=resolver)
         ready = threading.Event()
         self._server = LocalServer(self.services, backend, ready.set)
         self._loop = asyncio.new_event_loop()
@@ -44,17 +67,6 @@ class LocalDeployment:
     def call(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(30)
 
-    def add_user(self, email=None, operator=False):
-        new = NewUser(email=email or f"{uuid.uuid4().hex[:8]}@example.com", operator=operator)
-        account, _ = self.call(self.services.users.add(new))
-        issued = self.call(self.services.api_keys.issue(account.id, NewApiKey(name="test", scope="admin")))
-        user = self.bearing(issued.key)
-        user.id = account.id
-        return user
-
-    def bearing(self, token):
-        return User(self.url, token, self._provider)
-
     def sweep(self):
         self.call(self.services.sweeper.sweep())
 
@@ -64,6 +76,3 @@ class LocalDeployment:
             items = {f"{pk} {sk}": body.decode() for pk, sk, body in database.execute("SELECT pk, sk, body FROM items")}
         blobs = (path for path in (self.data / "blobs").rglob("*") if path.is_file())
         return items | {str(path.relative_to(self.data)): path.read_text("latin-1") for path in blobs}
-
-    def holds(self, text):
-        return any(text in name or text in body for name, body in self.stored().items())

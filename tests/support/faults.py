@@ -15,8 +15,7 @@ class FaultyTable:
         self._thawed.set()
 
     def wrap(self, table):
-        self._table = table
-        return self
+        return _Wrapped(self, table)
 
     def fail_at(self, commit, *, landed, fatal, then):
         """Fail the commit of that number from now, before or after it lands. A fatal fault is the process's death."""
@@ -29,30 +28,40 @@ class FaultyTable:
     def thaw(self):
         self._thawed.set()
 
-    async def commit(self, writes):
-        await self._enter()
+    async def commit(self, table, writes):
+        await self.enter()
         self.commits.append(writes)
         if self._fault and len(self.commits) == self._fault[0]:
             (_, landed, self.dead), self._fault = self._fault, None
             if landed:
-                await self._table.commit(writes)
+                await table.commit(writes)
             self._then()
             self.faulted = True
             raise Unavailable("The store failed on cue.")
-        await self._table.commit(writes)
+        await table.commit(writes)
+
+    async def enter(self):
+        while not self._thawed.is_set():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        if self.dead:
+            raise Unavailable("The process is dead.")
+
+
+class _Wrapped:
+    """On AWS each function has a table of its own, and they fail together."""
+
+    def __init__(self, faults, table):
+        self._faults, self._table = faults, table
+
+    async def commit(self, writes):
+        await self._faults.commit(self._table, writes)
 
     async def close(self):
         await self._table.close()
 
     def __getattr__(self, name):
         async def call(*arguments, **options):
-            await self._enter()
+            await self._faults.enter()
             return await getattr(self._table, name)(*arguments, **options)
 
         return call
-
-    async def _enter(self):
-        while not self._thawed.is_set():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
-        if self.dead:
-            raise Unavailable("The process is dead.")

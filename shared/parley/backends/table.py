@@ -102,15 +102,16 @@ class Table(Protocol):
         """Make all the writes durable, or none."""
 
 
+def is_storable(key: Key) -> bool:
+    return 0 < len(key.partition.encode()) <= MAX_PARTITION_BYTES and 0 < len(key.sort.encode()) <= MAX_SORT_BYTES
+
+
 def size_of(write: Write) -> int:
     keys = [write.key, write.item.index] if isinstance(write, Put) and write.item.index else [write.key]
-    size = _ATTRIBUTE_BYTES + (len(write.item.body) if isinstance(write, Put) else 0)
-    for partition, sort in keys:
-        partition_bytes, sort_bytes = len(partition.encode()), len(sort.encode())
-        if not (0 < partition_bytes <= MAX_PARTITION_BYTES and 0 < sort_bytes <= MAX_SORT_BYTES):
-            raise ValueError("a key is empty or too long")
-        size += partition_bytes + sort_bytes
-    return size
+    if not all(map(is_storable, keys)):
+        raise ValueError("a key is empty or too long")
+    body = write.item.body if isinstance(write, Put) else b""
+    return _ATTRIBUTE_BYTES + len(body) + sum(len(part.encode()) for key in keys for part in key)
 
 
 def check_limits(writes: Sequence[Write]) -> None:

@@ -8,6 +8,7 @@ from parley.app.services import Services
 from parley.backends.local import LocalBackend
 from parley.backends.ports import Ticket
 from parley.core.telemetry import log_failure
+from parley.turns.drivers import StepBusy
 from parley.turns.steps import Next
 
 T = TypeVar("T")
@@ -47,7 +48,8 @@ class Worker:
             except Exception as error:
                 log_failure("step raised", error, run_id=ticket.run_id, step=step)
                 if (wait := next(waits, None)) is None:
-                    return await self._engine.supervisor.give_up(ticket)
+                    # A busy step is in other hands, which have not failed.
+                    return None if isinstance(error, StepBusy) else await self._engine.supervisor.give_up(ticket)
                 await asyncio.sleep(wait)
         return None
 

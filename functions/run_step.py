@@ -1,0 +1,5 @@
+from parley.aws.host import Host
+from parley.aws.tracing import traced
+from parley.aws.workers import handler_of, run_step
+
+handler = traced(handler_of(run_step, Host.from_environment()))

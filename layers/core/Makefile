@@ -1,0 +1,7 @@
+# The core layer: the parley package, the web page, and the libraries that uv.lock pins.
+
+build-CoreArm:
+	$(MAKE) -C ../.. layer PROCESSOR=aarch64
+
+build-CoreX86:
+	$(MAKE) -C ../.. layer PROCESSOR=x86_64

@@ -1,0 +1,68 @@
+# The AWS stack: its tools, its build and its checks. docs/aws.md is the manual.
+
+SAM_VERSION := 1.170.0
+STACK_TOOLS := .tools/sam-$(SAM_VERSION)
+SAM := $(STACK_TOOLS)/bin/sam
+# Lambda's Python. uv finds or downloads it, and the variable lets it see pyenv's.
+ON_LAMBDAS_PYTHON := PYENV_VERSION=3.13 $(UV) venv --quiet --no-project --clear --python 3.13
+LAMBDA_PYTHON := .tools/lambda/bin/python
+LAMBDA_RUNTIME := .tools/lambda-runtime
+# Keeps the SAM CLI from reporting on itself and from looking for updates.
+QUIET_SAM := SAM_CLI_TELEMETRY=0 __SAM_CLI_APP_DIR=$(abspath $(STACK_TOOLS)) $(SAM)
+
+.PHONY: deploy lint-stack build-stack test-stack sam-local bench-aws layer function
+
+deploy: $(SAM) install ## Build the stack and deploy it, with a SAM CLI of its own.
+	$(SAM) build
+	$(SAM) deploy --guided
+
+lint-stack: $(SAM) install ## Check the template, the state machine and the entry points.
+	AWS_DEFAULT_REGION=us-east-1 $(QUIET_SAM) validate --lint
+	sed 's/$${Partition}/aws/' statemachines/run.asl.json > $(STACK_TOOLS)/run.asl.json
+	$(STACK_TOOLS)/bin/statelint $(STACK_TOOLS)/run.asl.json
+	$(BIN)/mypy functions
+
+build-stack: $(SAM)
+	$(QUIET_SAM) build
+
+test-stack: lint-stack build-stack $(LAMBDA_RUNTIME) ## Also build the stack, and run what was built.
+	TEST_STACK=1 $(BIN)/pytest -q tests/stack $(ARGS)
+
+sam-local: build-stack install ## Serve the api function with `sam local`, on moto. Needs Docker.
+	$(BIN)/python -m tests.stack.sam_local env $(QUIET_SAM)
+
+bench-aws: build-stack install ## Measure what docs/aws-figures.md reports.
+	$(BIN)/python -m benchmarks.aws_turn
+	$(BIN)/python -m benchmarks.aws_cold_start
+
+# `sam build` calls these two, with ARTIFACTS_DIR. Bytecode is checked by no timestamp, since a zip keeps none exact.
+PRECOMPILE = $(LAMBDA_PYTHON) -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -s "$(ARTIFACTS_DIR)"
+TERMINAL_ONLY := markdown-it-py platformdirs prompt-toolkit rich typer
+
+layer: $(LAMBDA_PYTHON) $(if $(wildcard web/package.json),web)
+	$(UV) export --quiet --frozen --no-dev --extra aws --no-emit-project $(TERMINAL_ONLY:%=--prune %) \
+		--output-file "$(ARTIFACTS_DIR)/requirements.txt"
+	$(UV) pip install --quiet --python $(LAMBDA_PYTHON) --python-platform $(PROCESSOR)-manylinux_2_34 \
+		--only-binary :all: --no-deps --link-mode copy \
+		--requirement "$(ARTIFACTS_DIR)/requirements.txt" --target "$(ARTIFACTS_DIR)/python"
+	cp -R shared/parley "$(ARTIFACTS_DIR)/python"
+	cd "$(ARTIFACTS_DIR)" && rm -r requirements.txt python/bin python/parley/cli python/parley/local
+	find "$(ARTIFACTS_DIR)" -name __pycache__ -prune -exec rm -r {} +
+	$(PRECOMPILE) -p /opt "$(ARTIFACTS_DIR)"
+
+function: $(LAMBDA_PYTHON)
+	cp functions/*.py "$(ARTIFACTS_DIR)"
+	install -m 755 functions/run.sh "$(ARTIFACTS_DIR)"
+	$(PRECOMPILE) -p /var/task "$(ARTIFACTS_DIR)"
+
+$(LAMBDA_PYTHON): | $(UV)
+	$(ON_LAMBDAS_PYTHON) .tools/lambda
+
+$(LAMBDA_RUNTIME): | $(LAMBDA_PYTHON)
+	$(UV) pip install --quiet --python $(LAMBDA_PYTHON) --target $@ awslambdaric==4.2.3
+
+# It has an environment of its own, because it pins an older boto3.
+$(SAM): | $(UV)
+	$(ON_LAMBDAS_PYTHON) $(STACK_TOOLS)
+	$(UV) pip install --quiet --python $(STACK_TOOLS) aws-sam-cli==$(SAM_VERSION) statelint==3.1.0
+	echo '{"telemetryEnabled": false, "lastVersionCheck": 32503680000.0}' > $(STACK_TOOLS)/metadata.json
