@@ -11,7 +11,7 @@ from tests.support.provider import refuse, say
 
 ORIGIN = "https://app.example"
 OPEN_ROUTES = {"/healthz"}
-BODIES = {"stream_message": {"text": "Hi"}, "send_message": {"text": "Hi"}}
+BODIES = {"answer_approval": {"approve": True}, "stream_message": {"text": "Hi"}, "send_message": {"text": "Hi"}}
 
 
 def operations(user):

@@ -33,6 +33,16 @@ def test_a_saved_temperature_reaches_only_the_models_that_take_one(user, provide
     assert provider.requests[0].get("temperature") == temperature
 
 
+def test_gpt_5_4_with_tools_gets_a_low_effort_and_without_them_its_temperature(newcomer, provider):
+    newcomer.connect("openai").ok("PATCH", "/api/agents/default", {"temperature": 0.3})
+    newcomer.chat().send("With tools")
+    newcomer.grant({"*": "deny"}).chat().send("Without")
+    assert [(r.get("reasoning"), r.get("temperature")) for r in provider.requests] == [
+        ({"effort": "low"}, None),
+        (None, 0.3),
+    ]
+
+
 def test_nemotron_answers_a_waiting_user_at_once_and_thinks_in_the_background(newcomer, provider):
     chat = newcomer.connect("nvidia").chat(model=NEMOTRON)
     chat.send("Now")

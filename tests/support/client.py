@@ -56,6 +56,12 @@ class Events(list):
     def run_id(self):
         return self[0].run_id
 
+    @property
+    def outcomes(self):
+        """Each tool call's output, or its error's code, in order."""
+        results = (event.payload for event in self if event.kind in ("tool_call_completed", "tool_call_failed"))
+        return [result["error"]["code"] if "error" in result else result["output"] for result in results]
+
     def of(self, kind):
         return [event.payload for event in self if event.kind == kind]
 
@@ -127,6 +133,18 @@ class User:
         settings = {"api_key": "sk-test"} if vendor else {"base_url": self.provider.url, "models": [model]}
         self.ok("PUT", f"/api/providers/{provider_id}", settings)
         return self
+
+    def grant(self, grants):
+        self.ok("PATCH", "/api/agents/default", {"grants": grants})
+        return self
+
+    def add_server(self, server, name="lab", **fields):
+        return self.ok("POST", "/api/mcp-servers", {"name": name, "url": server.url, **fields})
+
+    def decide(self, asked, approve):
+        """Answer the approval that ended these events, and give the events that follow."""
+        self.ok("POST", f"/api/runs/{asked.run_id}/approvals/{asked[-1].payload['call_id']}", {"approve": approve})
+        return self.events(asked.run_id, after=asked[-1].id)
 
     def chat(self, **fields):
         return Chat(self, self.ok("POST", "/api/chats", fields)["id"])

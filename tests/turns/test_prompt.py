@@ -58,7 +58,7 @@ def test_a_follow_up_keeps_the_turn_before_it_however_long(user, provider):
 
 
 def test_history_and_the_reply_fit_the_models_context(newcomer, provider):
-    chat = newcomer.connect(model={"id": "small", "context_length": 2048}).chat()
+    chat = newcomer.connect(model={"id": "small", "context_length": 2048, "tool_calling": False}).chat()
     for turn in range(8):
         chat.send(f"{turn} " + "word " * 100)
     request = provider.requests[-1]

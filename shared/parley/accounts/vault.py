@@ -32,7 +32,8 @@ class Vault:
     async def seal(self, secret: bytes, *, owner: str, purpose: str) -> Sealed:
         data_key = AESGCM.generate_key(256)
         wrapped = await self._keys.wrap(data_key, owner=owner, purpose=purpose)
-        return Sealed(wrapped_key=wrapped, ciphertext=encrypt(AESGCM(data_key), secret))
+        key = self._unwrapped[owner, purpose, wrapped] = AESGCM(data_key)
+        return Sealed(wrapped_key=wrapped, ciphertext=encrypt(key, secret))
 
     async def open(self, sealed: Sealed, *, owner: str, purpose: str) -> bytes:
         identity = (owner, purpose, sealed.wrapped_key)

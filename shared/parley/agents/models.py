@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 from parley.backends.records import Record, user_partition
 from parley.backends.table import Key
 from parley.core import limits
+from parley.core.grants import Grant, GrantPattern, ToolName
 from parley.core.schemas import Input, Name, Schema
 
 DEFAULT_AGENT = "default"
@@ -22,6 +23,8 @@ class Agent(Schema):
     provider: str | None = None
     model: str | None = None
     temperature: float | None = None
+    grants: dict[str, Grant] = Field(default_factory=dict)
+    preferred_tools: dict[str, str] = Field(default_factory=dict)
 
 
 class AgentUpdate(Input):
@@ -30,6 +33,12 @@ class AgentUpdate(Input):
     provider: Name | None = None
     model: Name | None = None
     temperature: Temperature | None = None
+    grants: dict[GrantPattern, Grant | None] = Field(
+        default_factory=dict, description="By tool name or `prefix*`. Merged into the agent's, where null removes one."
+    )
+    preferred_tools: dict[Name, ToolName | None] = Field(
+        default_factory=dict, description="By action, such as `send email`, the tool to use. Merged as grants are."
+    )
 
 
 class NewAgent(AgentUpdate):

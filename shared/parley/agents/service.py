@@ -1,12 +1,20 @@
 """Creating, reading and changing agents."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate, NewAgent
 from parley.backends.store import Store, retrying
 from parley.backends.table import Delete
-from parley.core.errors import NotFound, WrongState
+from parley.core import limits
+from parley.core.errors import InvalidRequest, NotFound, WrongState
 from parley.core.ids import new_id
 from parley.core.model_choice import CheckChoice, revise
 from parley.core.schemas import Page
+
+T = TypeVar("T")
+
+_MOST_PREFERRED = 20
 
 
 class Agents:
@@ -43,8 +51,18 @@ class Agents:
         await self._store.commit(Delete((await self.get(owner, agent_id)).table_key()))
 
     async def _save(self, agent: AgentRecord, update: AgentUpdate) -> AgentRecord:
+        grants = _merged("grants", agent.grants, update.grants, limits.GRANTS_PER_AGENT)
+        preferred = _merged("preferred_tools", agent.preferred_tools, update.preferred_tools, _MOST_PREFERRED)
         update.apply_to(agent)
+        agent.grants, agent.preferred_tools = grants, preferred
         if revise(agent, update.model_fields_set):
             await self._check_choice(agent.owner, agent)
         await self._store.commit(agent)
         return agent
+
+
+def _merged(field: str, current: Mapping[str, T], changes: Mapping[str, T | None], most: int) -> dict[str, T]:
+    merged = {name: value for name, value in {**current, **changes}.items() if value is not None}
+    if len(merged) > most:
+        raise InvalidRequest(f"{field}: an agent may have {most:,} at most.")
+    return merged

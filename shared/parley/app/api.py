@@ -16,6 +16,8 @@ from parley.app.services import Services
 from parley.chats import routes as chats
 from parley.core.errors import ParleyError
 from parley.providers import routes as providers
+from parley.tools import routes as tools
+from parley.tools.mcp import routes as mcp
 from parley.turns import routes as turns
 from parley.usage import routes as usage
 
@@ -44,6 +46,9 @@ def create_app(services: Services) -> FastAPI:
     app.include_router(providers.router(services.providers, services.provider_checker))
     app.include_router(accounts.router(services.users, services.api_keys))
     app.include_router(usage.router(services.store))
+    views = tools.ToolViews(services.toolbox, services.tool_settings, services.agents)
+    app.include_router(tools.router(views, services.tool_settings, services.web_search))
+    app.include_router(mcp.router(services.mcp_servers, services.mcp_authorizer, services.tool_settings, views))
 
     @app.get("/healthz", tags=["operations"])
     async def check_health() -> dict[str, str]:

@@ -9,7 +9,7 @@ from parley.accounts.vault import Vault
 from parley.agents.service import Agents
 from parley.backends.ports import Backend
 from parley.backends.store import DISCARD_BLOB, Store
-from parley.backends.sweeper import Sweeper
+from parley.backends.sweeper import DueHandler, Sweeper
 from parley.chats.service import Chats
 from parley.core.address_guard import AddressGuard
 from parley.core.outbound import Outbound
@@ -19,7 +19,17 @@ from parley.providers.catalog import load_catalog
 from parley.providers.check import ProviderChecker
 from parley.providers.client import ModelClient
 from parley.providers.service import Providers
+from parley.tools.current_datetime import CURRENT_DATETIME
+from parley.tools.fetch_page import fetch_page_tool
+from parley.tools.mcp.access import ServerAccess
+from parley.tools.mcp.authorization import Authorizer
+from parley.tools.mcp.service import DROP_LISTING, REFRESH_SERVER, McpServers
+from parley.tools.mcp.tools import McpTools
+from parley.tools.settings import SettingsStore
+from parley.tools.toolbox import Toolbox
+from parley.tools.web_search import WebSearch
 from parley.turns.engine import Engine
+from parley.turns.scratch import Scratchpads
 from parley.usage.rate_limit import RateLimit
 
 
@@ -45,7 +55,31 @@ class Services:
         self.models = ModelClient(self.outbound, vault, settings.provider_timeout_seconds)
         self.rate_limit = RateLimit(store, settings.turns_per_minute)
         self.provider_checker = ProviderChecker(store, self.providers, self.models, self.rate_limit)
+
+        self.tool_settings = SettingsStore(store)
+        mcp_access = ServerAccess(self.tool_settings, vault, self.outbound)
+        self.mcp_servers = McpServers(store, mcp_access)
+        self.mcp_authorizer = Authorizer(self.mcp_servers, mcp_access)
+        self.web_search = WebSearch(self.tool_settings, vault, self.outbound)
+        self.toolbox = Toolbox(McpTools(store, mcp_access), self.web_search)
+        self.toolbox.add(CURRENT_DATETIME, fetch_page_tool(self.outbound))
+
         self.engine = Engine(
-            settings, store, backend.workflows, self.chats, self.providers, self.models, self.rate_limit, measure
+            settings,
+            store,
+            backend.workflows,
+            self.chats,
+            self.providers,
+            self.models,
+            self.toolbox,
+            Scratchpads(backend.blobs, vault),
+            self.rate_limit,
+            measure,
         )
-        self.sweeper = Sweeper(backend, store, {DISCARD_BLOB: store.discard_blob, **self.engine.due_handlers})
+        due_handlers: dict[str, DueHandler] = {
+            DISCARD_BLOB: store.discard_blob,
+            REFRESH_SERVER: self.mcp_servers.refresh_when_stale,
+            DROP_LISTING: self.mcp_servers.drop_listing,
+            **self.engine.due_handlers,
+        }
+        self.sweeper = Sweeper(backend, store, due_handlers)

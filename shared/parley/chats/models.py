@@ -75,6 +75,7 @@ class ChatRecord(Chat, Record):
     owner: str
     run_count: int = 0
     deleted: bool = False
+    tools_last_used: dict[str, datetime] = Field(default_factory=dict)
 
     @staticmethod
     def key_of(owner: str, chat_id: str) -> Key:

@@ -8,7 +8,7 @@ from parley.cli.client import Client, Refused, Unreachable
 from parley.cli.conversation import Conversation
 from parley.core.errors import SetupError
 
-_EXIT_CODES = {"run_completed": 0, "run_failed": 1, "run_cancelled": 130}
+_EXIT_CODES = {"run_completed": 0, "run_failed": 1, "approval_requested": 3, "run_cancelled": 130}
 _CHATS_LISTED = 20
 _HELP = """\
 /chats     List your recent chats

@@ -2,14 +2,16 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from rich.console import Console
 
 from parley.cli.client import Client, RunEvent
 from parley.cli.render import PlainReply, ReplyView, TerminalReply, markdown, printable
+from parley.cli.tool_activity import activity_line, ask_approval
 from parley.core.ids import new_token
 
 _MESSAGES_SHOWN = 10
@@ -49,7 +51,7 @@ class Conversation:
             await self._show(self.client.follow(chat["active_run_id"]))
 
     async def say(self, text: str) -> str:
-        """Returns the kind of event that ended the run."""
+        """Returns the kind of the last event."""
         self.chat_id = self.chat_id or (await self.client.call("POST", "chats", body=self._choices))["id"]
         message = {"text": text, "client_turn_id": new_token(), "on_disconnect": "continue"}
         return await self._show(self.client.send(self.chat_id, message))
@@ -64,22 +66,39 @@ class Conversation:
     async def _show(self, events: AsyncIterator[RunEvent]) -> str:
         run_id: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         view: ReplyView = TerminalReply(self.out) if self.out.is_terminal else PlainReply(self.out)
-        try:
-            with self._ctrl_c_cancels(run_id):
-                async for event in events:
-                    if not run_id.done():
-                        run_id.set_result(event.run_id)
-                    if event.kind == "message_delta":
-                        view.add(event.payload["delta"])
-                    elif event.kind == "message_reset":
-                        view.restart(event.payload["text"])
-        finally:
-            view.close()
+        with closing(view), self._ctrl_c_cancels(run_id):
+            async for event in events:
+                if not run_id.done():
+                    run_id.set_result(event.run_id)
+                if event.kind == "message_delta":
+                    view.add(event.payload["delta"])
+                elif event.kind == "message_reset":
+                    view.restart(event.payload["text"])
+                elif line := activity_line(event):
+                    with view.paused():
+                        self.note(line)
+                        if event.kind == "approval_requested" and not await self._answer(event):
+                            return event.kind
         if event.kind == "run_failed":
             self.note(f"{event.payload['error']['message']} ({event.run_id})", "red")
         elif event.kind == "run_cancelled":
             self.note("Stopped.")
         return event.kind
+
+    async def _answer(self, asked: RunEvent) -> bool:
+        """Says whether the run goes on. It stays waiting when there is nobody to ask."""
+        call_id = asked.payload["call_id"]
+        if ((await self.client.call("GET", "runs", asked.run_id))["approval"] or {}).get("call_id") != call_id:
+            return True
+        if not sys.stdin.isatty():
+            self.note(f"Waiting for approval. To answer, run: parley chat --chat {self.chat_id}", "yellow")
+            return False
+        approve = await ask_approval()
+        if approve is None:
+            await self.client.call("POST", "runs", asked.run_id, "cancel")
+        else:
+            await self.client.call("POST", "runs", asked.run_id, "approvals", call_id, body={"approve": approve})
+        return True
 
     @contextmanager
     def _ctrl_c_cancels(self, run_id: asyncio.Future[str]) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Protocol
 
 from markdown_it import MarkdownIt
@@ -34,6 +34,9 @@ class ReplyView(Protocol):
     def restart(self, text: str) -> None:
         """The server is repeating a round, and the reply so far is now `text`."""
 
+    def paused(self) -> AbstractContextManager[None]:
+        """Gives up the screen, for a note or a question."""
+
     def close(self) -> None: ...
 
 
@@ -42,10 +45,8 @@ class TerminalReply:
 
     def __init__(self, console: Console) -> None:
         self._console, self._open_block = console, ""
-        self._live = Live(console=console, transient=True, refresh_per_second=12, get_renderable=self._preview)
         self._modes = ExitStack()
-        self._modes.enter_context(_without_echo())
-        self._modes.enter_context(self._live)
+        self._take_screen()
 
     def add(self, text: str) -> None:
         self._open_block += printable(text)
@@ -62,11 +63,23 @@ class TerminalReply:
         self._console.print("The server restarted, so the reply starts again.\n", style="dim")
         self.add(text)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.close()
+        yield
+        self._take_screen()
+
     def close(self) -> None:
         rest, self._open_block = self._open_block, ""
         self._modes.close()
         if rest.strip():
             self._console.print(markdown(rest))
+
+    def _take_screen(self) -> None:
+        self._modes.enter_context(_without_echo())
+        self._modes.enter_context(
+            Live(console=self._console, transient=True, refresh_per_second=12, get_renderable=self._preview)
+        )
 
     def _preview(self) -> Markdown | Spinner:
         return markdown(self._open_block) if self._open_block.strip() else Spinner("dots", style="dim")
@@ -103,6 +116,9 @@ class PlainReply:
             self.close()
             self._written = ""
             self.add(text)
+
+    def paused(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def close(self) -> None:
         if self._written and not self._written.endswith("\n"):

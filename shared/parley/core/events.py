@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from parley.core.schemas import Problem, Schema
+from parley.core.schemas import Json, Problem, Schema
 
 
 class Usage(Schema):
@@ -46,6 +46,46 @@ class MessageReset(Schema):
     text: str
 
 
+class ToolCallStarted(Schema):
+    kind: Literal["tool_call_started"] = "tool_call_started"
+    call_id: str
+    name: str
+    arguments: Json
+
+
+class ToolCallCompleted(Schema):
+    kind: Literal["tool_call_completed"] = "tool_call_completed"
+    call_id: str
+    name: str
+    output: str
+    attachments: list[Json] = Field(default_factory=list)
+
+
+class ToolCallFailed(Schema):
+    kind: Literal["tool_call_failed"] = "tool_call_failed"
+    call_id: str
+    name: str
+    error: Problem
+
+
+class ApprovalRequested(Schema):
+    """The run waits until its owner answers, and the stream ends."""
+
+    kind: Literal["approval_requested"] = "approval_requested"
+    call_id: str
+    name: str
+    arguments: Json
+
+
+class PlaceCard(Schema):
+    provider: Literal["google_maps"] = "google_maps"
+    label: Literal["Google Maps"] = "Google Maps"
+    place_id: str
+    title: str
+    attribution: str
+    url: str
+
+
 class UsageReported(Usage):
     kind: Literal["usage"] = "usage"
 
@@ -55,6 +95,8 @@ class MessageCompleted(Schema):
     message_id: str
     text: str = ""
     """Empty in the log, which holds every delta already, and filled in for each follower."""
+    place_cards: list[PlaceCard] = Field(default_factory=list)
+    """Never stored. Only a stream that is following the run gets them."""
 
 
 class RunCompleted(Schema):
@@ -78,6 +120,10 @@ Event = Annotated[
     RunStarted
     | MessageDelta
     | MessageReset
+    | ToolCallStarted
+    | ToolCallCompleted
+    | ToolCallFailed
+    | ApprovalRequested
     | UsageReported
     | MessageCompleted
     | RunCompleted

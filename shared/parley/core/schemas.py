@@ -11,6 +11,8 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS)]
+Secret = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8192, pattern=r"^[ -~]*$")]
+"""Something that goes into a header."""
 PathId = Annotated[str, Path(max_length=limits.NAME_CHARACTERS)]
 PageLimit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS)]
 PageCursor = Annotated[str | None, Query(max_length=1000, description="The `next_cursor` of the page before.")]

@@ -21,7 +21,7 @@ EXPLANATIONS = {
     "provider_stream_malformed": "{provider} did not answer with an OpenAI-style stream. Check its base URL.",
     "model_not_found": "{provider} does not have {model}. Check the model's id and the base URL.",
     "model_retired": "{provider} has retired {model}. Choose another.",
-    "tools_not_supported": "{model} cannot call tools. Save it with `tool_calling: false`.",
+    "tools_not_supported": "{model} cannot call tools. Choose another model.",
     "context_too_long": "This is too long for {model}. Shorten the message, or save the model's `context_length`.",
     "content_filtered": "{provider} stopped the reply under its content policy.",
     "output_limit": "The reply reached its length limit. Ask the model to go on.",

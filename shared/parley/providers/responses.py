@@ -1,6 +1,5 @@
 """The Responses wire protocol: OpenAI and xAI. Nothing is stored at the provider."""
 
-from dataclasses import asdict
 from typing import Any
 
 from msgspec import Struct, convert, json
@@ -30,7 +29,7 @@ def body(request: ModelRequest, model: ModelCard) -> Json:
         "reasoning": {"effort": effort} if effort else None,
         "include": ["reasoning.encrypted_content"] if request.tools and model.reasoning else None,
         # Strict mode would make every optional argument required.
-        "tools": [{"type": "function", **asdict(tool), "strict": False} for tool in request.tools] or None,
+        "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools] or None,
     }
 
 

@@ -13,7 +13,7 @@ from parley.core import limits
 from parley.core.errors import InvalidRequest, NotFound, WrongState
 from parley.core.model_choice import ModelChoice
 from parley.core.outbound import Outbound
-from parley.core.schemas import Input, Name
+from parley.core.schemas import Input, Name, Secret
 from parley.providers.catalog import ModelCard, Vendor
 from parley.providers.connections import (
     COMPATIBLE,
@@ -35,9 +35,7 @@ _SERVER_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 class ProviderSettings(Input):
     """A field that is left out keeps its saved value."""
 
-    api_key: Annotated[str, StringConstraints(strip_whitespace=True, max_length=8192, pattern=r"^[ -~]*$")] | None = (
-        None
-    )
+    api_key: Secret | None = None
     base_url: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] | None = None
     models: Annotated[list[Name | CustomModel], Field(min_length=1, max_length=limits.MODELS_PER_PROVIDER)] | None = (
         None

@@ -17,10 +17,11 @@ from parley.core.ids import Place
 LAST_ROW = 10**8 - 1
 _CURSOR = re.compile(r"([0-9]{1,8})-([0-9]{1,8})-([0-9]{1,12})")
 
-State = Literal["held", "free", "cancelling", "ended"]
+State = Literal["held", "free", "waiting", "cancelling", "ended"]
 """
 - `held`: a step is executing, and will write again before `alive_until`.
 - `free`: the run is between steps, and the next one should have begun by `alive_until`.
+- `waiting`: the run is waiting for a person, who has until `alive_until` to answer.
 - `cancelling`: someone took this row from under the driver, which has until `alive_until` to finish.
 """
 

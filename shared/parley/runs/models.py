@@ -9,7 +9,8 @@ from parley.backends.due import Due
 from parley.backends.ports import Ticket
 from parley.backends.records import Record, chat_partition
 from parley.backends.table import Key
-from parley.core.events import Usage
+from parley.core.events import ApprovalRequested, Usage
+from parley.core.grants import Grant
 from parley.core.ids import Place
 from parley.core.schemas import Problem, Schema
 
@@ -26,6 +27,16 @@ class RunError(Problem):
     provider_request_id: str | None = None
 
 
+class ToolPolicy(Schema):
+    """What a run may use, frozen when it was accepted."""
+
+    grants: dict[str, Grant] = Field(default_factory=dict)
+    preferred: dict[str, str] = Field(default_factory=dict)
+    built_in: list[str] = Field(default_factory=list)
+    listings: dict[str, str] = Field(default_factory=dict, description="By MCP server, the discovery that it used.")
+    search_through: str | None = None
+
+
 class Run(Schema):
     id: str
     chat_id: str
@@ -36,6 +47,9 @@ class Run(Schema):
     model: str | None = None
     served_model: str | None = Field(default=None, description="The model that answered, if it gave another name.")
     profile: str
+    policy: ToolPolicy = Field(default_factory=ToolPolicy)
+    approval: ApprovalRequested | None = Field(default=None, description="The call that the run is waiting on.")
+    decisions: dict[str, bool] = Field(default_factory=dict, description="By call id, whether it was approved.")
     usage: Usage = Field(default_factory=Usage)
     error: RunError | None = None
     retried_by: str | None = None
@@ -56,6 +70,10 @@ class RunRecord(Run, Record):
     recoveries: int = 0
     recorded_rows: int = 0
     """The length of the log when a step last recorded its result."""
+    scratch: str | None = None
+    """The name of the blob with what the run carries between steps."""
+    calls_pending: bool = False
+    found_places: bool = False
     answered: bool = False
 
     @staticmethod

@@ -11,7 +11,7 @@ from parley.backends.store import Change, Store, retrying
 from parley.backends.table import Conflict, Key
 from parley.chats.models import ChatRecord
 from parley.core import clock, limits, telemetry
-from parley.core.errors import IdempotencyConflict, RunInProgress, TooLarge, WrongState
+from parley.core.errors import IdempotencyConflict, RateLimited, RunInProgress, TooLarge, WrongState
 from parley.core.events import RunStarted
 from parley.core.ids import Place
 from parley.core.schemas import Input, Name
@@ -21,9 +21,12 @@ from parley.runs.feed import Feeds
 from parley.runs.models import Driver, RunRecord
 from parley.runs.store import Runs
 from parley.runs.writer import LogWriter
+from parley.tools.location import Location
+from parley.tools.toolbox import Toolbox
 from parley.turns import profiles
 from parley.turns.context import Context, ContextReader
 from parley.turns.drivers import Drivers
+from parley.turns.scratch import Scratch, Scratchpads
 from parley.turns.steps import Turn
 from parley.turns.supervisor import Supervisor
 from parley.usage.rate_limit import RateLimit
@@ -50,6 +53,7 @@ class NewMessage(Input):
     ]
     client_turn_id: Name | None = Field(default=None, description="Makes sending again safe. Unique within the chat.")
     on_disconnect: Literal["cancel", "continue"] = "cancel"
+    location: Location | None = Field(default=None, description="Used by this turn alone, if under 15 minutes old.")
 
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()[:32]
@@ -79,11 +83,13 @@ class Acceptor:
         rate_limit: RateLimit,
         supervisor: Supervisor,
         drivers: Drivers,
+        toolbox: Toolbox,
+        scratchpads: Scratchpads,
         lease_seconds: float,
     ) -> None:
         self._store, self._runs, self._feeds, self._contexts = store, runs, feeds, contexts
         self._rate_limit, self._supervisor, self._drivers = rate_limit, supervisor, drivers
-        self._lease_seconds = lease_seconds
+        self._toolbox, self._scratchpads, self._lease_seconds = toolbox, scratchpads, lease_seconds
 
     async def send(self, owner: str, chat_id: str, new: NewMessage, *, background: bool) -> tuple[str, bool]:
         """The id of the run that answers the message, and whether this call began it."""
@@ -108,7 +114,8 @@ class Acceptor:
             changes: list[Change] = [message]
             if key := new.client_turn_id:
                 changes.append(TurnKey(owner=owner, client_turn_id=key, digest=new.digest(), run_id=run_id))
-            await self._begin(run_id, context, changes, "workflow" if background else "inline", background)
+            scratch = Scratch(location=new.location if new.location and new.location.fresh else None)
+            await self._begin(run_id, context, scratch, changes, "workflow" if background else "inline", background)
             return run_id, True
 
         return await retrying(attempt)
@@ -128,7 +135,7 @@ class Acceptor:
                 raise Conflict(())
             await self._require_free(context.chat)
             former.retried_by = context.chat.claim()
-            await self._begin(former.retried_by, context, [former], "workflow", former.background)
+            await self._begin(former.retried_by, context, Scratch(), [former], "workflow", former.background)
             return former.retried_by
 
         return await retrying(attempt)
@@ -141,7 +148,7 @@ class Acceptor:
         raise RunInProgress(f"This chat is still answering, in {chat.active_run_id}. Wait for it, or cancel it.")
 
     async def _begin(
-        self, run_id: str, context: Context, changes: list[Change], driver: Driver, background: bool
+        self, run_id: str, context: Context, scratch: Scratch, changes: list[Change], driver: Driver, background: bool
     ) -> None:
         chat = context.chat
         inline = driver == "inline"
@@ -158,6 +165,7 @@ class Acceptor:
             provider=choice.provider,
             model=choice.model,
             profile=profiles.CURRENT[chat.channel].id,
+            policy=self._toolbox.policy(context.agent, context.tool_settings),
             trace_id=telemetry.trace_id.get(),
             created_at=clock.now(),
         )
@@ -168,10 +176,17 @@ class Acceptor:
         started = RunStarted(provider=run.provider, model=run.model)
         row = writer.next_row("held" if inline else "free", self._lease_seconds, [started])
         watch = run.watch(clock.after(self._lease_seconds))
-        await self._rate_limit.commit_counted(chat.owner, chat, run, row, watch, *changes)
+        if scratch.location and not inline:
+            await self._scratchpads.save(run, scratch)
+        try:
+            await self._rate_limit.commit_counted(chat.owner, chat, run, row, watch, *changes)
+        except (Conflict, RateLimited):
+            if run.scratch:
+                await self._scratchpads.drop(run)
+            raise
         writer.saved(row)
         if inline:
-            self._drivers.drive_inline(Turn(run, writer, context))
+            self._drivers.drive_inline(Turn(run, writer, context, scratch))
         else:
             await self._supervisor.start(run.ticket)
 

@@ -13,8 +13,11 @@ from parley.backends.table import Key
 from parley.chats.models import ChatRecord, MessageRecord
 from parley.chats.service import Chats, visible
 from parley.core.errors import WrongState
+from parley.core.ids import Place
 from parley.providers.connections import Connection, SavedConnections
 from parley.providers.service import Providers
+from parley.runs.models import RunRecord
+from parley.tools.settings import ToolSettings
 from parley.turns.profiles import MOST_MESSAGES
 
 
@@ -23,6 +26,7 @@ class Context:
     chat: ChatRecord
     agent: AgentRecord
     connections: dict[str, Connection]
+    tool_settings: ToolSettings | None
     history: list[MessageRecord]
     """Oldest first. Once a run is accepted, it ends with the message that the run answers."""
 
@@ -33,26 +37,37 @@ class ContextReader:
         # Only the chat says which agent it has. A good guess lets both be read in one wave.
         self._last_agent_of = LRUCache[str, str](4096)
 
+    async def of_run(self, run: RunRecord) -> Context:
+        context, _ = await self.read(run.owner, run.chat_id, run=run, through=Place.of(run.message_id, "msg").number)
+        return context
+
     async def read(
-        self, owner: str, chat_id: str, *also: tuple[type[Record], Key], through: int | None = None
+        self,
+        owner: str,
+        chat_id: str,
+        *also: tuple[type[Record], Key],
+        run: RunRecord | None = None,
+        through: int | None = None,
     ) -> tuple[Context, list[Any]]:
         """The context, with history up to the message numbered `through`, and any other records in `also`."""
-        guess = self._last_agent_of.get(chat_id, DEFAULT_AGENT)
-        (chat, agent, own, shared, *others), history = await asyncio.gather(
+        guess = run.agent_id if run else self._last_agent_of.get(chat_id, DEFAULT_AGENT)
+        (chat, agent, own, shared, tool_settings, *others), history = await asyncio.gather(
             self._store.get_many(
                 (ChatRecord, ChatRecord.key_of(owner, chat_id)),
                 (AgentRecord, AgentRecord.key_of(owner, guess)),
                 (SavedConnections, SavedConnections.key_of(owner)),
                 (SavedConnections, SavedConnections.key_of(DEPLOYMENT)),
+                (ToolSettings, ToolSettings.key_of(owner)),
                 *also,
             ),
             self._chats.recent(owner, chat_id, MOST_MESSAGES, through=through),
         )
         chat = visible(chat, chat_id)
-        if chat.agent_id != guess:
-            self._last_agent_of[chat_id] = chat.agent_id
-            agent = await self._store.get(AgentRecord, AgentRecord.key_of(owner, chat.agent_id))
-        if agent is None and chat.agent_id != DEFAULT_AGENT:
+        agent_id = run.agent_id if run else chat.agent_id
+        if agent_id != guess:
+            self._last_agent_of[chat_id] = agent_id
+            agent = await self._store.get(AgentRecord, AgentRecord.key_of(owner, agent_id))
+        if agent is None and agent_id != DEFAULT_AGENT:
             raise WrongState("This chat's agent was deleted. Give it another by changing the chat's agent_id.")
         connections = self._providers.connections_from(owner, own, shared)
-        return Context(chat, agent or AgentRecord.default(owner), connections, history), others
+        return Context(chat, agent or AgentRecord.default(owner), connections, tool_settings, history), others

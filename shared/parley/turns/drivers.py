@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from parley.backends.ports import Ticket
 from parley.core.errors import ParleyError
 from parley.core.events import Event, MessageReset
-from parley.core.limits import STEP_SECONDS
+from parley.core.limits import APPROVAL_SECONDS, STEP_SECONDS
 from parley.core.tasks import Tasks
 from parley.core.telemetry import log_failure
 from parley.runs.feed import POLL_SECONDS
@@ -48,7 +48,7 @@ class Drivers:
     async def advance(self, ticket: Ticket, step: Step) -> Next:
         """Execute one step of a workflow, and say which follows. Delivering a step twice, or late, does no harm."""
         writer = await self._supervisor.open(ticket.owner, ticket.run_id)
-        if writer is None or writer.run.generation != ticket.generation:
+        if writer is None or writer.run.generation != ticket.generation or writer.last.state == "waiting":
             return "stop"
         if writer.last.state != "free":
             if not writer.last.lapsed:
@@ -74,6 +74,10 @@ class Drivers:
         with _driving(turn.log), suppress(Superseded):
             try:
                 await self._execute(turn, "model", _INLINE_BEAT_SECONDS)
+                if next_step(turn.run) == "tools":
+                    turn.run.recorded_rows = len(turn.log.tail.rows) + 1
+                    await self._supervisor.requeue(turn.log)
+                    return
             except ShuttingDown:
                 turn.run.error = interrupted(turn.run)
             except Cancelled:
@@ -93,6 +97,10 @@ class Drivers:
                     await writer.write("free", 0, also=[run])
                     return "stop"
                 run.recorded_rows = len(writer.tail.rows) + 1
+                if run.approval and not run.error:
+                    run.status = "waiting"
+                    await writer.write("waiting", APPROVAL_SECONDS, [run.approval], [run])
+                    return "stop"
                 await writer.write("free", self._supervisor.patience(run), also=[run])
             except Cancelled:
                 await self._finisher.finish(writer)

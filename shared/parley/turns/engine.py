@@ -12,6 +12,7 @@ from parley.providers.service import Providers
 from parley.runs.feed import Feeds
 from parley.runs.models import WATCH_RUN
 from parley.runs.store import Runs
+from parley.tools.toolbox import Toolbox
 from parley.turns.accept import Acceptor
 from parley.turns.context import ContextReader
 from parley.turns.deletion import PURGE_CHAT, Deleter
@@ -19,7 +20,9 @@ from parley.turns.drivers import Drivers
 from parley.turns.finish import Finisher
 from parley.turns.follow import Follower
 from parley.turns.model_round import ModelRound
+from parley.turns.scratch import DISCARD_SCRATCH, Scratchpads
 from parley.turns.supervisor import Supervisor
+from parley.turns.tool_round import ToolRound
 from parley.usage.rate_limit import RateLimit
 
 _STOP_SECONDS = 5
@@ -34,22 +37,39 @@ class Engine:
         chats: Chats,
         providers: Providers,
         client: ModelClient,
+        toolbox: Toolbox,
+        scratchpads: Scratchpads,
         rate_limit: RateLimit,
         measure: Measure,
     ) -> None:
         lease = settings.lease_seconds
-        contexts, finisher = ContextReader(store, chats, providers), Finisher(store, measure)
+        contexts, finisher = ContextReader(store, chats, providers), Finisher(store, scratchpads, measure)
         self.tasks, self.runs, self._feeds = Tasks(), Runs(store), Feeds()
         self.supervisor = Supervisor(store, self.runs, self._feeds, workflows, finisher, lease)
+        model_round = ModelRound(contexts, client, toolbox, scratchpads, measure)
+        tool_round = ToolRound(toolbox, scratchpads, contexts, lease)
         self.drivers = Drivers(
-            {"model": ModelRound(contexts, client, measure)}, finisher, self.supervisor, self.tasks, lease
+            {"model": model_round, "tools": tool_round}, finisher, self.supervisor, self.tasks, lease
         )
         self.acceptor = Acceptor(
-            store, self.runs, self._feeds, contexts, rate_limit, self.supervisor, self.drivers, lease
+            store,
+            self.runs,
+            self._feeds,
+            contexts,
+            rate_limit,
+            self.supervisor,
+            self.drivers,
+            toolbox,
+            scratchpads,
+            lease,
         )
-        self.follower = Follower(self.runs, self._feeds, self.supervisor)
+        self.follower = Follower(self.runs, self._feeds, self.supervisor, scratchpads)
         self.deleter = Deleter(store, chats, self.supervisor)
-        self.due_handlers: dict[str, DueHandler] = {WATCH_RUN: self.supervisor.watch, PURGE_CHAT: self.deleter.purge}
+        self.due_handlers: dict[str, DueHandler] = {
+            WATCH_RUN: self.supervisor.watch,
+            PURGE_CHAT: self.deleter.purge,
+            DISCARD_SCRATCH: scratchpads.discard_all,
+        }
 
     async def stop(self) -> None:
         """Leave no run to wait out its lease, and end every stream."""

@@ -1,19 +1,38 @@
 """The last step: one commit writes the reply, the usage and the terminal event, and frees the chat."""
 
+from contextlib import suppress
+from datetime import datetime
+
 from parley.backends.store import Change, Store, retrying
 from parley.chats.models import ChatRecord
 from parley.core import clock
-from parley.core.events import Event, MessageCompleted, RunCancelled, RunCompleted, RunFailed, UsageReported
+from parley.core.events import (
+    Event,
+    MessageCompleted,
+    RunCancelled,
+    RunCompleted,
+    RunFailed,
+    ToolCallFailed,
+    UsageReported,
+)
 from parley.core.schemas import Problem
 from parley.core.telemetry import Measure, log
 from parley.runs.models import RunRecord
 from parley.runs.writer import Cancelled, LogWriter, Superseded
+from parley.tools.discovery import DISCOVERY
+from parley.tools.places import cards_for
+from parley.turns.call_log import CallLog
+from parley.turns.call_plan import OUTCOME_UNKNOWN
+from parley.turns.scratch import ScratchLost, Scratchpads
 from parley.usage.ledger import charge
+
+_TOOLS_REMEMBERED = 6
+_CUT_SHORT = Problem(code=OUTCOME_UNKNOWN, message="The run ended before this call had a result.")
 
 
 class Finisher:
-    def __init__(self, store: Store, measure: Measure) -> None:
-        self._store, self._measure = store, measure
+    def __init__(self, store: Store, scratchpads: Scratchpads, measure: Measure) -> None:
+        self._store, self._scratchpads, self._measure = store, scratchpads, measure
 
     async def finish(self, writer: LogWriter, chat: ChatRecord | None = None, *, cancelled: bool = False) -> None:
         """End the run as its record says, unless it was cancelled. `chat` saves a read, if it is still current."""
@@ -27,8 +46,14 @@ class Finisher:
             except Cancelled:
                 await attempt()
 
+        if run.answered and run.found_places:
+            with suppress(ScratchLost):
+                searches = (await self._scratchpads.load(run)).place_searches
+                await self._scratchpads.leave_cards(run, cards_for(writer.text, searches))
         await retrying(attempt)
         self._report(run)
+        if run.scratch:
+            await self._scratchpads.discard_steps(run)
 
     async def _chat_of(self, run: RunRecord) -> ChatRecord:
         chat = await self._store.get(ChatRecord, ChatRecord.key_of(run.owner, run.chat_id))
@@ -42,14 +67,20 @@ class Finisher:
             run.error = None
         run.status = "cancelled" if cancelled else "failed" if run.error else "succeeded"
         run.ended_at = clock.now()
-        chat.active_run_id = None
+        run.approval, chat.active_run_id = None, None
+        calls = CallLog(writer.tail.rows)
+        _note_tools_used(chat, calls, run.ended_at)
         changes: list[Change] = [run, chat, run.watch(run.ended_at).removal()]
         if text.strip():
             reply = chat.append("assistant", "text_output", text, run.id)
             reply.interrupted = run.status != "succeeded"
             run.reply_id = reply.id
             changes.append(reply)
-        events: list[Event] = []
+        if run.scratch or run.recoveries:
+            changes.append(self._scratchpads.discard_due(run))
+        events: list[Event] = [
+            ToolCallFailed(call_id=call.call_id, name=call.name, error=_CUT_SHORT) for call in calls.unanswered
+        ]
         if run.provider and run.model and (run.usage.input_tokens or run.usage.output_tokens):
             changes.append(charge(run.owner, run.provider, run.model, run.usage))
             events.append(UsageReported(**vars(run.usage)))
@@ -65,6 +96,11 @@ class Finisher:
                 "OutputTokens": run.usage.output_tokens,
             }
         )
+
+
+def _note_tools_used(chat: ChatRecord, calls: CallLog, now: datetime) -> None:
+    used = chat.tools_last_used | {call.name: now for call in calls.completed if call.name not in DISCOVERY}
+    chat.tools_last_used = dict(sorted(used.items(), key=lambda use: use[1])[-_TOOLS_REMEMBERED:])
 
 
 def _ending(run: RunRecord) -> list[Event]:

@@ -6,18 +6,20 @@ from parley.core.events import MessageCompleted
 from parley.runs.feed import Feeds
 from parley.runs.log import Cursor, Entry, Row, entries_after, text_of
 from parley.runs.store import Runs
+from parley.turns.call_log import CallLog
+from parley.turns.scratch import Scratchpads
 from parley.turns.supervisor import Supervisor
 
 
 class Follower:
-    def __init__(self, runs: Runs, feeds: Feeds, supervisor: Supervisor) -> None:
-        self._runs, self._feeds, self._supervisor = runs, feeds, supervisor
+    def __init__(self, runs: Runs, feeds: Feeds, supervisor: Supervisor, scratchpads: Scratchpads) -> None:
+        self._runs, self._feeds, self._supervisor, self._scratchpads = runs, feeds, supervisor, scratchpads
 
-    async def follow(self, owner: str, run_id: str, cursor: Cursor) -> AsyncIterator[list[Entry]]:
-        """What comes after the cursor, until the run ends. An idle run gives an empty batch at least every second.
+    async def follow(self, owner: str, run_id: str, cursor: Cursor, *, live: bool) -> AsyncIterator[list[Entry]]:
+        """What comes after the cursor, until the run ends or waits. An idle run gives an empty batch every second.
 
         The caller has checked that the run is the owner's. A follower holds a cursor and no queue, so a slow one
-        costs no memory.
+        costs no memory. `live` says that it was already following, and is not just reading history.
         """
         feed = self._feeds.of(run_id)
         while True:
@@ -26,22 +28,26 @@ class Follower:
             last = rows[-1] if rows else tail.rows[-1] if tail else await self._runs.last_row(owner, run_id)
             entries = list(entries_after(cursor, rows))
             if last is None or last.state == "ended":
-                yield await self._with_whole_text(entries, tail.rows if tail else rows)
+                yield await self._completed(entries, tail.rows if tail else rows, live)
                 return
             yield entries
-            if closing:
+            if closing or (last.state == "waiting" and not last.lapsed):
                 return
+            live = True
             if rows:
                 cursor = _past(last, cursor)
             if not tail and last.lapsed:
                 await self._supervisor.settle(owner, run_id)
             await feed.changed_since(revision)
 
-    async def _with_whole_text(self, entries: list[Entry], rows: list[Row]) -> list[Entry]:
+    async def _completed(self, entries: list[Entry], rows: list[Row], live: bool) -> list[Entry]:
+        """Fills in what the log does not hold."""
         for position, (cursor, event) in enumerate(entries):
             if isinstance(event, MessageCompleted):
-                whole = rows if rows[0].number == 0 else await self._runs.rows(rows[0].owner, rows[0].run_id)
-                entries[position] = cursor, event.model_copy(update={"text": text_of(whole)})
+                owner, run_id = rows[0].owner, rows[0].run_id
+                whole = rows if rows[0].number == 0 else await self._runs.rows(owner, run_id)
+                cards = await self._scratchpads.cards(owner, run_id) if live and CallLog(whole).completed else []
+                entries[position] = cursor, event.model_copy(update={"text": text_of(whole), "place_cards": cards})
         return entries
 
 

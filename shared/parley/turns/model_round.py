@@ -1,38 +1,63 @@
 """The step that asks the model."""
 
+from cachetools import TTLCache
+
 from parley.core import clock, limits
 from parley.core.events import Usage
-from parley.core.ids import Place
 from parley.core.telemetry import Measure
 from parley.providers.client import ModelClient
+from parley.providers.exchange import ModelReply
 from parley.providers.failures import ModelFailure
-from parley.providers.routing import route
-from parley.turns.context import Context, ContextReader
+from parley.providers.routing import Route, route
+from parley.tools.toolbox import Toolbox
+from parley.turns.budget import Budget
+from parley.turns.call_log import CallLog
+from parley.turns.context import ContextReader
 from parley.turns.prompt import build_request
+from parley.turns.scratch import Scratch, Scratchpads
 from parley.turns.steps import Turn
 
 
 class ModelRound:
-    def __init__(self, contexts: ContextReader, client: ModelClient, measure: Measure) -> None:
-        self._contexts, self._client, self._measure = contexts, client, measure
+    def __init__(
+        self, contexts: ContextReader, client: ModelClient, toolbox: Toolbox, scratchpads: Scratchpads, measure: Measure
+    ) -> None:
+        self._contexts, self._client, self._toolbox = contexts, client, toolbox
+        self._scratchpads, self._measure = scratchpads, measure
+        self._refused_tools: TTLCache[tuple[str, str], bool] = TTLCache(1024, ttl=600)
 
     async def __call__(self, turn: Turn) -> None:
         run = turn.run
-        context = turn.context or await self._read_context(turn)
-        chosen = route(context.connections, run.provider, run.model)
+        chosen = route((await turn.read_context(self._contexts)).connections, run.provider, run.model)
         run.provider, run.model = chosen.connection.id, chosen.model.id
-        request = build_request(run, context, chosen.model)
-        reply = await self._client.ask(chosen, request, _Relay(turn, self._measure))
+        scratch = turn.scratch or await self._scratchpads.load(run)
+        reply, budget = await self._ask(turn, chosen, scratch), Budget.after(scratch.rounds)
         if reply.served_model and reply.served_model != run.model:
             run.served_model = reply.served_model[: limits.NAME_CHARACTERS]
-        if not reply.text.strip():
+        if reply.tool_calls and budget.can_execute and self._calls_tools(chosen):
+            scratch.rounds.append(budget.round_of(reply))
+            await self._scratchpads.save(run, scratch)
+            run.calls_pending = True
+        elif reply.text.strip():
+            run.answered = True
+        else:
             raise ModelFailure("empty_reply").explain(chosen.connection.name, chosen.model.id)
-        run.answered = True
 
-    async def _read_context(self, turn: Turn) -> Context:
-        question = Place.of(turn.run.message_id, "msg")
-        context, _ = await self._contexts.read(turn.run.owner, question.chat_id, through=question.number)
-        return context
+    def _calls_tools(self, chosen: Route) -> bool:
+        return chosen.model.tool_calling and (chosen.connection.url, chosen.model.id) not in self._refused_tools
+
+    async def _ask(self, turn: Turn, chosen: Route, scratch: Scratch) -> ModelReply:
+        run, context = turn.run, await turn.read_context(self._contexts)
+        catalog = await self._toolbox.catalog(run.owner, run.policy) if self._calls_tools(chosen) else None
+        request = build_request(run, context, chosen.model, catalog, scratch, CallLog(turn.log.tail.rows))
+        try:
+            return await self._client.ask(chosen, request, _Relay(turn, self._measure))
+        except ModelFailure as failure:
+            if failure.code != "tools_not_supported" or not request.tools or failure.provider_status == 200:
+                raise
+        # Many self-hosted models refuse any request that offers tools, and their users just want to chat.
+        self._refused_tools[chosen.connection.url, chosen.model.id] = True
+        return await self._ask(turn, chosen, scratch)
 
 
 class _Relay:
@@ -40,11 +65,16 @@ class _Relay:
 
     def __init__(self, turn: Turn, measure: Measure) -> None:
         self._run, self._log, self._measure = turn.run, turn.log, measure
-        self._length = len(turn.log.text)
+        so_far = turn.log.text
+        self._length = len(so_far)
+        self._needs_break = bool(so_far[-1:].strip())
+        """An earlier round's last word must not run into this one's first."""
 
     def heard(self, text: str) -> None:
         if self._length == 0:
             self._measure({"FirstTokenMs": (clock.now() - self._run.created_at).total_seconds() * 1000})
+        if self._needs_break:
+            text, self._needs_break = text if text[0].isspace() else f"\n\n{text}", False
         room = limits.MESSAGE_CHARACTERS - self._length
         self._length += min(len(text), room)
         self._log.say(text[:room])

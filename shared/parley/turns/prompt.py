@@ -4,36 +4,86 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
 
+from msgspec import json
+
 from parley.chats.models import Message
 from parley.core import clock
 from parley.providers.catalog import ModelCard
-from parley.providers.exchange import ModelRequest, Utterance, estimate_tokens
+from parley.providers.exchange import EarlierRound, ModelRequest, ToolSpec, Utterance, estimate_tokens
 from parley.runs.models import RunRecord
+from parley.tools.catalog import Catalog
 from parley.turns import profiles
+from parley.turns.budget import Budget
+from parley.turns.call_log import CallLog, bounded, call_id, for_model
 from parley.turns.context import Context
+from parley.turns.scratch import Scratch
+from parley.turns.tool_prompt import LAST_ROUND, execution_facts, standing_instructions
 
 _DEFAULT_INSTRUCTIONS = "You are a helpful assistant."
 _TIMELINE_TOKENS = 80
 _TIMELINE_LINE_TOKENS = 30
+_CUT_NOTE_TOKENS = 20
+_LEAST_RESULT_TOKENS = 100
+_DESCRIPTION_CHARACTERS = 1024
 
 
-def build_request(run: RunRecord, context: Context, model: ModelCard) -> ModelRequest:
+def build_request(
+    run: RunRecord, context: Context, model: ModelCard, catalog: Catalog | None, scratch: Scratch, calls: CallLog
+) -> ModelRequest:
+    """`catalog` is `None` for a model that cannot call tools."""
     profile, question = profiles.BY_ID[run.profile], context.history[-1]
-    stable = f"{context.agent.instructions or _DEFAULT_INSTRUCTIONS}\n\n{profile.guidance}"
+    offered = Budget.after(scratch.rounds).offer(catalog) if catalog else []
+    stable = [context.agent.instructions or _DEFAULT_INSTRUCTIONS, profile.guidance, *standing_instructions(catalog)]
+    notes = execution_facts(context.chat.tools_last_used, offered)
+    if scratch.location and scratch.location.fresh:
+        notes.append(scratch.location.instruction())
+    if scratch.rounds and not offered:
+        notes.append(LAST_ROUND)
     request = ModelRequest(
-        instructions=[stable],
+        instructions=[*stable, *notes],
         conversation=[],
         visible_tokens=profile.tokens_for(question.text),
         pace="deliberate" if run.background else "interactive",
         temperature=context.agent.temperature,
+        tools=[
+            ToolSpec(tool.name, tool.description[:_DESCRIPTION_CHARACTERS], tool.provider_parameters)
+            for tool in offered
+        ],
+        earlier_rounds=_earlier_rounds(scratch, calls),
     )
-    room = None
-    if model.context_length:
-        room = model.context_length - request.output_cap(model) - estimate_tokens(stable) - _TIMELINE_TOKENS
-    window = _window(context.history, profile, room)
-    request.instructions = [stable, _timeline(window, context.chat.created_at)]
+    window = _window(context.history, profile, _make_room(request, model, question))
+    request.instructions = ["\n\n".join(stable), "\n\n".join([_timeline(window, context.chat.created_at), *notes])]
     request.conversation = [Utterance(message.role, message.text) for message in window]
     return request
+
+
+def _earlier_rounds(scratch: Scratch, calls: CallLog) -> list[EarlierRound]:
+    def result(identifier: str) -> str:
+        return scratch.private_results.get(identifier) or for_model(calls.results[identifier])
+
+    return [
+        EarlierRound(each.replay, {made.id: result(call_id(number, at)) for at, made in enumerate(each.calls, 1)})
+        for number, each in enumerate(scratch.rounds, 1)
+    ]
+
+
+def _make_room(request: ModelRequest, model: ModelCard, question: Message) -> int | None:
+    """The tokens left for the conversation, after cutting tool results that would leave none for the question."""
+    if model.context_length is None:
+        return None
+    fixed = json.encode([request.instructions, request.tools, [each.replay for each in request.earlier_rounds]])
+    room = model.context_length - request.output_cap(model) - estimate_tokens(fixed.decode()) - _TIMELINE_TOKENS
+    results = [(each.results, call) for each in request.earlier_rounds for call in each.results]
+    results.sort(key=lambda result: len(result[0][result[1]]))  # What a short one leaves goes to the longer ones.
+    reserved = estimate_tokens(question.text) + _TIMELINE_LINE_TOKENS
+    for taken, (holder, call) in enumerate(results):
+        text, share = (
+            holder[call],
+            max((room - reserved) // (len(results) - taken) - _CUT_NOTE_TOKENS, _LEAST_RESULT_TOKENS),
+        )
+        holder[call] = bounded(text, len(text) * share // estimate_tokens(text))
+        room -= estimate_tokens(holder[call])
+    return room
 
 
 def _window(history: Sequence[Message], profile: profiles.Profile, room: int | None) -> list[Message]:

@@ -3,15 +3,17 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header
+from pydantic import StrictBool
 
 from parley.backends.sweeper import Sweeper
 from parley.chats.service import Chats
 from parley.core.access import Admin, Reader, Runner
 from parley.core.events import Event
-from parley.core.schemas import HELD, Page, PageCursor, PageLimit, PathId, Schema
+from parley.core.schemas import HELD, Input, Page, PageCursor, PageLimit, PathId, Schema
 from parley.runs.log import Cursor
 from parley.runs.models import Run
 from parley.turns.accept import NewMessage
+from parley.turns.approvals import decide
 from parley.turns.engine import Engine
 from parley.turns.stream import EventStream
 
@@ -21,6 +23,10 @@ _STREAM: dict[str, Any] = {
     "openapi_extra": HELD,
     "responses": {200: {"model": Event, "description": "Events. `kind` stands beside `payload`, which has the rest."}},
 }
+
+
+class Decision(Input):
+    approve: StrictBool
 
 
 class Accepted(Schema):
@@ -39,7 +45,7 @@ def router(engine: Engine, chats: Chats, sweeper: Sweeper) -> APIRouter:
             if begun and body.on_disconnect == "cancel":
                 engine.tasks.spawn(engine.supervisor.cancel(caller.id, run_id))
 
-        return EventStream(run_id, engine.follower.follow(caller.id, run_id, Cursor()), client_left)
+        return EventStream(run_id, engine.follower.follow(caller.id, run_id, Cursor(), live=True), client_left)
 
     @routes.post("/chats/{chat_id}/messages", status_code=202)
     async def send_message(chat_id: PathId, body: NewMessage, caller: Runner) -> Accepted:
@@ -76,13 +82,19 @@ def router(engine: Engine, chats: Chats, sweeper: Sweeper) -> APIRouter:
         """Follow a run, from its start or from just after `Last-Event-ID`."""
         cursor = Cursor.parse(last_event_id) if last_event_id else Cursor()
         await visible_run(caller.id, run_id)
-        return EventStream(run_id, engine.follower.follow(caller.id, run_id, cursor))
+        return EventStream(run_id, engine.follower.follow(caller.id, run_id, cursor, live=bool(last_event_id)))
 
     @routes.post("/runs/{run_id}/cancel")
     async def cancel_run(run_id: PathId, caller: Runner) -> Run:
         """Stop a run, keeping its text so far. The answer waits briefly for it to end, so the chat is free after."""
         await engine.supervisor.cancel(caller.id, run_id)
         await engine.supervisor.wait_for_end(caller.id, run_id, _CANCEL_SECONDS)
+        return await visible_run(caller.id, run_id)
+
+    @routes.post("/runs/{run_id}/approvals/{call_id}")
+    async def answer_approval(run_id: PathId, call_id: PathId, body: Decision, caller: Runner) -> Run:
+        """Approve or decline the call that a run is waiting on. Either way the run goes on."""
+        await decide(engine.runs, engine.supervisor, caller.id, run_id, call_id, body.approve)
         return await visible_run(caller.id, run_id)
 
     @routes.post("/runs/{run_id}/retry", status_code=202)

@@ -7,10 +7,11 @@ from parley.core.errors import ParleyError
 from parley.providers.failures import ModelFailure
 from parley.runs.models import RunError, RunRecord, Step
 from parley.runs.writer import LogWriter
-from parley.turns.context import Context
+from parley.turns.context import Context, ContextReader
+from parley.turns.scratch import Scratch
 
 Next = Step | Literal["stop"]
-"""`stop` ends the execution: the run has ended, or another execution has it."""
+"""`stop` ends the execution: the run has ended, or is waiting, or another execution has it."""
 
 
 @dataclass
@@ -21,10 +22,17 @@ class Turn:
     log: LogWriter
     context: Context | None = None
     """What the accept read, when the turn goes on in the same process."""
+    scratch: Scratch | None = None
+
+    async def read_context(self, contexts: ContextReader) -> Context:
+        self.context = self.context or await contexts.of_run(self.run)
+        return self.context
 
 
 def next_step(run: RunRecord) -> Step:
-    return "finish" if run.error or run.answered else "model"
+    if run.error or run.answered:
+        return "finish"
+    return "tools" if run.calls_pending else "model"
 
 
 def error_of(failure: ParleyError, step: Step) -> RunError:

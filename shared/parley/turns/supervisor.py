@@ -8,6 +8,7 @@ from parley.backends.due import Due
 from parley.backends.ports import Ticket, Workflows
 from parley.backends.store import Store, retrying
 from parley.backends.table import Conflict
+from parley.core import clock
 from parley.core.errors import Unavailable
 from parley.core.telemetry import log, log_failure
 from parley.runs.feed import Feeds
@@ -56,7 +57,8 @@ class Supervisor:
         """Pass the run to a new execution."""
         run = writer.run
         run.status, run.driver = "queued", "workflow"
-        await writer.write("free", self.patience(run), also=[run])
+        patience = self.patience(run)
+        await writer.write("free", patience, also=[run, run.watch(clock.after(patience))])
         await self.start(run.ticket)
 
     async def settle(self, owner: str, run_id: str) -> datetime | None:
@@ -87,7 +89,7 @@ class Supervisor:
     async def give_up(self, ticket: Ticket) -> None:
         """The execution has run out of retries."""
         writer = await self.open(ticket.owner, ticket.run_id)
-        if writer and writer.run.generation == ticket.generation:
+        if writer and writer.run.generation == ticket.generation and writer.last.state != "waiting":
             writer.run.generation += 1
             writer.run.error = writer.run.error or (None if writer.run.answered else interrupted(writer.run))
             with suppress(Superseded):
@@ -107,7 +109,7 @@ class Supervisor:
 
     async def _cancel(self, writer: LogWriter) -> None:
         last = writer.last
-        if last.state == "free" or last.lapsed:
+        if last.state in ("free", "waiting") or last.lapsed:
             writer.run.generation += 1
             await self._finisher.finish(writer, cancelled=True)
         elif last.state == "held":
@@ -121,6 +123,8 @@ class Supervisor:
         log("lease lapsed", run_id=run.id, generation=run.generation)
         run.generation += 1
         run.recoveries += 1
+        if writer.last.state == "waiting":
+            run.error = RunError(code="approval_expired", message="Nobody answered for a day. Retry.", step="tools")
         if writer.last.state == "cancelling" or next_step(run) == "finish":
             await self._finisher.finish(writer)
         elif run.driver == "workflow" and run.recoveries <= MOST_RECOVERIES:

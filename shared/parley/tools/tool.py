@@ -1,0 +1,82 @@
+"""What a tool is. A feature adds one by handing the toolbox a `Tool`."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from parley.core.events import PlaceCard
+from parley.core.grants import Grant
+from parley.core.schemas import Json
+from parley.runs.models import RunRecord
+from parley.tools.provider_schema import for_providers
+
+if TYPE_CHECKING:
+    from parley.tools.catalog import Catalog
+
+BUILT_IN = "built-in"
+
+
+class ToolFailure(Exception):
+    """A result, and not the end of the run. The model and the user both read the message."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code, self.message = code, message
+
+
+class NoResult(Exception):
+    """The call may have reached its tool, and nothing came back."""
+
+
+@dataclass
+class ToolOutput:
+    text: str
+    places: list[PlaceCard] = field(default_factory=list)
+
+
+@dataclass
+class ToolScope:
+    """Whom a tool acts for. It comes from the authenticated run, and never from the model."""
+
+    run: RunRecord
+    catalog: "Catalog"
+    was_given: Callable[[str], Awaitable[bool]]
+    """Whether a URL came from the user or from a search result, and so cannot hold anything that the model added."""
+    cleanup: AsyncExitStack
+    """Unwound when the tool round ends."""
+    shared: dict[str, Any] = field(default_factory=dict)
+    """What the round's calls have in common, such as a session with a server."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+    run: Callable[[ToolScope, Json], Awaitable[ToolOutput]]
+    read_only: bool = False
+    """It may run beside other reads, and again after a crash."""
+    default_grant: Grant = "allow"
+    source: str = BUILT_IN
+    reviewed: bool = True
+    """False once its server has added or changed it, until the user has looked."""
+    transient: bool = False
+    """Its arguments and results must not be stored."""
+    is_risky: Callable[[ToolScope, Json], Awaitable[bool]] | None = None
+    """Picks out calls that need approval although the tool is allowed. Allowing it by its exact name waives this."""
+
+    @cached_property
+    def provider_parameters(self) -> Json:
+        return for_providers(self.parameters)
+
+
+def arguments(required: Json | None = None, optional: Json | None = None) -> Json:
+    """The schema of a built-in tool, from those of its arguments."""
+    properties = {**(required or {}), **(optional or {})}
+    return {"type": "object", "properties": properties, "required": list(required or {}), "additionalProperties": False}
+
+
+def text(description: str, longest: int = 2000) -> Json:
+    return {"type": "string", "description": description, "minLength": 1, "maxLength": longest}

@@ -1,0 +1,111 @@
+"""What a run must carry between steps and must never keep: the location, reasoning, and place results.
+
+It sits in an encrypted blob and not in the table, whose backups would hold on to it.
+"""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from parley.accounts.vault import Sealed, Vault
+from parley.backends.due import Due
+from parley.backends.ports import BlobMissing, Blobs
+from parley.core import clock
+from parley.core.errors import ParleyError
+from parley.core.events import PlaceCard
+from parley.core.ids import new_token
+from parley.core.schemas import Json, Schema
+from parley.providers.exchange import ToolCall
+from parley.runs.models import RunRecord
+from parley.tools.location import Location
+
+DISCARD_SCRATCH = "discard_scratch"
+_CARDS_SECONDS = 60
+_PURPOSE = "transient"
+
+
+class ScratchLost(ParleyError):
+    """What the run carried between its steps has expired."""
+
+    code = "interrupted"
+
+
+class Round(Schema):
+    """A model's reply that called tools."""
+
+    replay: list[Json]
+    calls: list[ToolCall]
+    spends_discovery: bool
+    spends_execution: bool
+
+
+class Scratch(Schema):
+    location: Location | None = None
+    rounds: list[Round] = Field(default_factory=list)
+    private_results: dict[str, str] = Field(default_factory=dict)
+    """By call id, where the model reads more than the log may hold."""
+    place_searches: list[list[PlaceCard]] = Field(default_factory=list)
+
+
+class _Cards(Schema):
+    cards: list[PlaceCard]
+    until: datetime
+
+
+class Scratchpads:
+    def __init__(self, blobs: Blobs, vault: Vault) -> None:
+        self._blobs, self._vault = blobs, vault
+
+    async def save(self, run: RunRecord, scratch: Scratch) -> None:
+        """It counts once the run is committed. The name is new each time, so a stale driver overwrites nothing."""
+        name = new_token(8)
+        await self._put(run.owner, f"{_folder(run.owner, run.id)}/steps/{name}", scratch)
+        run.scratch, run.found_places = name, bool(scratch.place_searches)
+
+    async def load(self, run: RunRecord) -> Scratch:
+        if run.scratch is None:
+            return Scratch()
+        try:
+            return Scratch.model_validate_json(
+                await self._get(run.owner, f"{_folder(run.owner, run.id)}/steps/{run.scratch}")
+            )
+        except BlobMissing:
+            raise ScratchLost("This run waited too long, and its working notes have expired. Retry.") from None
+
+    async def drop(self, run: RunRecord) -> None:
+        """Delete what `save` wrote, for a run that was then not accepted. Its id may have gone to another."""
+        await self._blobs.delete(f"{_folder(run.owner, run.id)}/steps/{run.scratch}")
+
+    async def leave_cards(self, run: RunRecord, cards: list[PlaceCard]) -> None:
+        """For the stream, which may be in another process."""
+        left = _Cards(cards=cards, until=clock.after(_CARDS_SECONDS))
+        await self._put(run.owner, f"{_folder(run.owner, run.id)}/cards", left)
+
+    async def cards(self, owner: str, run_id: str) -> list[PlaceCard]:
+        try:
+            left = _Cards.model_validate_json(await self._get(owner, f"{_folder(owner, run_id)}/cards"))
+        except BlobMissing:
+            return []
+        return left.cards if clock.now() < left.until else []
+
+    def discard_due(self, run: RunRecord) -> Due:
+        """Removes the cards, and whatever a crash or a stale driver left."""
+        return Due(kind=DISCARD_SCRATCH, owner=run.owner, target=run.id, at=clock.after(_CARDS_SECONDS))
+
+    async def discard_steps(self, run: RunRecord) -> None:
+        await self._blobs.delete_folder(f"{_folder(run.owner, run.id)}/steps")
+
+    async def discard_all(self, due: Due) -> None:
+        await self._blobs.delete_folder(_folder(due.owner, due.target))
+
+    async def _put(self, owner: str, name: str, content: Schema) -> None:
+        sealed = await self._vault.seal(content.model_dump_json().encode(), owner=owner, purpose=_PURPOSE)
+        await self._blobs.put(name, sealed.model_dump_json().encode())
+
+    async def _get(self, owner: str, name: str) -> bytes:
+        sealed = Sealed.model_validate_json(b"".join([part async for part in self._blobs.get(name)]))
+        return await self._vault.open(sealed, owner=owner, purpose=_PURPOSE)
+
+
+def _folder(owner: str, run_id: str) -> str:
+    return f"transient/{owner}/{run_id}"

@@ -1,0 +1,151 @@
+"""The step that runs the tools that the model called. Every call gets exactly one result, in the order of the calls."""
+
+import asyncio
+import re
+from contextlib import AsyncExitStack
+from functools import partial
+
+from parley.core import limits
+from parley.core.events import ApprovalRequested, ToolCallCompleted, ToolCallFailed, ToolCallStarted
+from parley.core.schemas import Json, Problem
+from parley.core.telemetry import log_failure
+from parley.tools.fetch_page import mentions
+from parley.tools.tool import NoResult, Tool, ToolFailure, ToolOutput, ToolScope
+from parley.tools.toolbox import Toolbox
+from parley.tools.web_search import WEB_SEARCH
+from parley.turns.call_log import CallLog, Result, bounded, for_model
+from parley.turns.call_plan import DECLINED, OUTCOME_UNKNOWN, PlannedCall, plan_calls
+from parley.turns.context import ContextReader
+from parley.turns.scratch import Scratch, Scratchpads
+from parley.turns.steps import Turn
+
+WAVE = 8
+_NOT_STORED = "Google Maps content is not stored."
+_UNKNOWN = "The call was made, and its result was lost. It may or may not have taken effect. Do not repeat it."
+
+
+class ToolRound:
+    def __init__(
+        self, toolbox: Toolbox, scratchpads: Scratchpads, contexts: ContextReader, lease_seconds: float
+    ) -> None:
+        self._toolbox, self._scratchpads, self._contexts = toolbox, scratchpads, contexts
+        self._lease_seconds = lease_seconds
+
+    async def __call__(self, turn: Turn) -> None:
+        run, before = turn.run, CallLog(turn.log.tail.rows)
+        catalog, scratch = await self._toolbox.catalog(run.owner, run.policy), await self._scratchpads.load(run)
+        pending = [call for call in plan_calls(scratch.rounds, catalog, before) if call.id not in before.results]
+        async with AsyncExitStack() as cleanup:
+            scope = ToolScope(run, catalog, partial(self._was_given, turn, before), cleanup)
+            while pending:
+                wave = await _next_wave(pending, scope, before)
+                if not wave:
+                    asked = pending[0]
+                    run.approval = ApprovalRequested(
+                        call_id=asked.id, name=asked.name, arguments=_shown(asked, scratch)
+                    )
+                    return
+                await self._run_wave(turn, wave, scope, scratch, before)
+                pending = pending[len(wave) :]
+        run.calls_pending = False
+
+    async def _run_wave(
+        self, turn: Turn, wave: list[PlannedCall], scope: ToolScope, scratch: Scratch, before: CallLog
+    ) -> None:
+        # Saying that a call has started is also the fence: a driver that was cancelled or replaced stops here.
+        started = [
+            ToolCallStarted(call_id=call.id, name=call.name, arguments=_shown(call, scratch))
+            for call in wave
+            if call.id not in before.started
+        ]
+        await turn.log.write("held", self._lease_seconds, started)
+        async with asyncio.TaskGroup() as group:
+            running = [group.create_task(_outcome(call, scope)) for call in wave]
+        private = len(scratch.private_results)
+        results = [_result(call, task.result(), scratch) for call, task in zip(wave, running, strict=True)]
+        if scratch_changed := len(scratch.private_results) > private:
+            await self._scratchpads.save(turn.run, scratch)
+        await turn.log.write("held", self._lease_seconds, results, [turn.run] if scratch_changed else [])
+
+    async def _was_given(self, turn: Turn, log: CallLog, url: str) -> bool:
+        searches = [result for result in log.completed if result.name == WEB_SEARCH]
+        queries = _letters(" ".join(str(log.started[result.call_id].arguments) for result in searches))
+        # A search that repeats its query must not vouch for a URL that the model put in it.
+        if _letters(url.partition("://")[2]) not in queries and any(mentions(each.output, url) for each in searches):
+            return True
+        history = (await turn.read_context(self._contexts)).history
+        return any(mentions(message.text, url) for message in history if message.source == "text_input")
+
+
+async def _next_wave(pending: list[PlannedCall], scope: ToolScope, before: CallLog) -> list[PlannedCall]:
+    """Up to `WAVE` reads, or one call of any other kind. Empty when the first call is waiting for approval."""
+    wave: list[PlannedCall] = []
+    for call in pending[:WAVE]:
+        if call.tool and not call.failure:
+            if call.id in before.started and not call.tool.read_only:
+                call.failure = ToolFailure(OUTCOME_UNKNOWN, _UNKNOWN)
+            elif scope.run.decisions.get(call.id) is False:
+                call.failure = ToolFailure(DECLINED, "The user declined this call.")
+            elif call.id not in scope.run.decisions and await _needs_approval(call.tool, call.arguments, scope):
+                break
+            elif not call.tool.read_only:
+                return wave or [call]
+        wave.append(call)
+    return wave
+
+
+async def _needs_approval(tool: Tool, arguments: Json, scope: ToolScope) -> bool:
+    if scope.catalog.grants.get(tool.name) == "ask":
+        return True
+    waived = scope.catalog.policy.grants.get(tool.name) == "allow"
+    return tool.is_risky is not None and not waived and await tool.is_risky(scope, arguments)
+
+
+async def _outcome(call: PlannedCall, scope: ToolScope) -> ToolOutput | ToolFailure:
+    if call.failure:
+        return call.failure
+    assert call.tool is not None
+    try:
+        async with asyncio.timeout(limits.TOOL_SECONDS):
+            return await call.tool.run(scope, call.arguments)
+    except ToolFailure as failure:
+        return failure
+    except TimeoutError:
+        lost = ToolFailure("tool_timeout", f"The tool gave no result within {limits.TOOL_SECONDS} s.")
+    except Exception as error:
+        if not isinstance(error, NoResult):
+            log_failure("tool failed", error, run_id=scope.run.id, call_id=call.id)
+        lost = ToolFailure("tool_failed", "The tool failed, and gave no result.")
+    return lost if call.tool.read_only else ToolFailure(OUTCOME_UNKNOWN, _UNKNOWN)
+
+
+def _result(call: PlannedCall, outcome: ToolOutput | ToolFailure, scratch: Scratch) -> Result:
+    """The event for the log. Whatever the log may not hold goes into the scratch, for the model alone."""
+
+    def event(text: str) -> Result:
+        if isinstance(outcome, ToolFailure):
+            return ToolCallFailed(call_id=call.id, name=call.name, error=Problem(code=outcome.code, message=text))
+        return ToolCallCompleted(call_id=call.id, name=call.name, output=text)
+
+    whole = bounded(
+        outcome.message if isinstance(outcome, ToolFailure) else outcome.text, limits.TOOL_RESULT_CHARACTERS
+    )
+    if call.tool and call.tool.transient and not call.failure:
+        stored = _NOT_STORED
+    else:
+        stored = scratch.location.hidden_in(whole) if scratch.location else whole
+    if stored != whole:
+        scratch.private_results[call.id] = for_model(event(whole))
+    if isinstance(outcome, ToolOutput) and outcome.places:
+        scratch.place_searches.append(outcome.places)
+    return event(stored)
+
+
+def _shown(call: PlannedCall, scratch: Scratch) -> Json:
+    if call.tool and call.tool.transient:
+        return {}
+    return scratch.location.hidden_in(call.arguments) if scratch.location else call.arguments
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
