@@ -2,32 +2,51 @@ PYTHON ?= python3
 UV_VERSION := 0.14.0
 UV := .tools/uv-$(UV_VERSION)/bin/uv
 BIN := .venv/bin
+NPM := npm --prefix web --silent
+NODE_MODULES := web/node_modules/.package-lock.json
+PAGE := shared/parley/app/static/index.html
+# Folders are listed too, so that deleting a file counts as a change.
+PAGE_SOURCES := $(shell find web/src web/public ! -name schema.d.ts ! -path web/src/api) $(wildcard web/*.*)
 
-.PHONY: run test lint format openapi install
+.PHONY: run test lint format openapi install web chromium
 
-run: $(UV) ## Start Parley. Pass options with ARGS="--port 9000".
+run: $(UV) web ## Start Parley. Pass options with ARGS="--port 9000".
 	@# The starter model's packages lack wheels for some machines, and Parley runs without them.
 	@$(UV) sync --frozen --inexact --no-dev --extra starter || $(UV) sync --frozen --inexact --no-dev
 	@exec $(BIN)/parley serve --starter-model $(ARGS)
 
-test: install ## Run the tests. Pass options with ARGS="-k cancel".
+test: install web chromium ## Run the tests. Pass options with ARGS="-k cancel".
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
 
-lint: install ## Check style, types and the order of imports.
+lint: install $(NODE_MODULES) ## Check style, types and the order of imports.
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NPM) run lint
 
-format: install
+format: install $(NODE_MODULES)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(NPM) run format
 
 openapi: install ## Write docs/openapi.json again, after a route has changed.
 	$(BIN)/python -m tests.docs.write_openapi
 
 install: $(UV)
 	@$(UV) sync --frozen --all-extras
+
+web: $(PAGE) ## Build the web page, if its sources have changed.
+
+chromium: install ## Find a Chromium for the browser tests, or install one.
+	@$(BIN)/python -m tests.browser.chromium
+
+$(PAGE): $(NODE_MODULES) $(PAGE_SOURCES)
+	$(NPM) run build -- --logLevel warn
+
+$(NODE_MODULES): web/package-lock.json
+	@command -v npm >/dev/null || { echo "Parley's web page is built with Node.js 20.19 or later. Install it from nodejs.org."; exit 1; }
+	cd web && npm ci
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv-$(UV_VERSION)

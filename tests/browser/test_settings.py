@@ -1,0 +1,86 @@
+"""Each settings screen changes what the API then reports."""
+
+import os
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.support.provider import say
+
+
+def test_a_server_is_added_tested_and_removed(tab, user, provider):
+    tab.link("Settings").click()
+    tab.button("Add a server").click()
+    tab.field("Name").fill("desk")
+    tab.field("Base URL").fill(provider.url)
+    tab.field("Models").fill("llama3.2, qwen3")
+    tab.button("Connect").click()
+    tab.shows("llama3.2 and 1 more")
+    tab.button("Test desk").click()
+    expect(tab.page.get_by_role("status")).to_have_text("desk works.")
+    tab.is_accessible()
+    tab.button("Remove desk").click()
+    tab.button("Remove").click()
+    expect(tab.button("Test desk")).to_have_count(0)
+    assert "desk" not in [each["id"] for each in user.list("/api/providers")]
+
+
+def test_a_new_agent_answers_with_its_instructions(tab, provider):
+    tab.visit("/settings/agents").button("New agent").click()
+    tab.field("Name").fill("Poet")
+    tab.field("Instructions").fill("Answer in verse.")
+    tab.field("Temperature").fill("0")
+    tab.is_accessible()
+    tab.button("Save").click()
+    expect(tab.button("Edit Poet")).to_be_visible()
+    tab.link("New chat").click()
+    tab.choose("Agent:", "Poet")
+    tab.send("Hi")
+    tab.settles_on(["Hi"], ["ok"])
+    assert ("Answer in verse." in provider.requests[0].instructions, provider.requests[0]["temperature"]) == (True, 0)
+
+
+def test_a_new_key_comes_with_a_snippet_that_runs(tab, user, provider):
+    provider.will(say("Hello, shell"))
+    tab.visit("/settings/keys").button("New key").click()
+    tab.field("Name").fill("Script")
+    tab.button("Make the key").click()
+    snippet = tab.dialog.locator("pre").nth(1).text_content()
+    tab.is_accessible()
+    environment = {"PATH": os.environ["PATH"]}
+    assert "Hello, shell" in subprocess.run(snippet, shell=True, env=environment, capture_output=True, text=True).stdout
+    tab.button("Done").click()
+    tab.button("Revoke Script").click()
+    tab.button("Revoke").click()
+    expect(tab.button("Revoke Script")).to_have_count(0)
+    assert "Script" not in [key["name"] for key in user.list("/api/keys")]
+
+
+def test_usage_is_charted_by_model(tab, user):
+    user.ok("PUT", "/api/providers/openai_compatible", {"models": ["free", {"id": "dear", "input_price": 500}]})
+    for model in ("dear", "dear", "free"):
+        user.chat(model=model).send("Hi")
+    chart = tab.visit("/settings/usage").page.get_by_role("figure")
+    expect(chart).to_contain_text("dear 2.4K free 1.2K")
+    tab.page.get_by_role("radio", name="Cost").check()
+    expect(chart).to_contain_text("dear $1.00")
+    tab.is_accessible()
+    expect(tab.link("Users")).to_have_count(0)
+
+
+def test_an_operator_manages_users_and_shares_a_key(deployment, operator, newcomer, new_tab):
+    tab = new_tab(deployment.url, color_scheme="dark").visit("/settings/users", key=operator.key)
+    tab.button("Add a user").click()
+    tab.field("Email").fill("new@example.com")
+    tab.button("Save").click()
+    tab.button("Edit new@example.com").click()
+    tab.page.get_by_label("Disabled").check()
+    tab.button("Save").click()
+    expect(tab.page.get_by_role("listitem").filter(has_text="new@example.com")).to_contain_text("Disabled")
+    tab.is_accessible()
+    tab.link("Shared keys").click()
+    tab.button("Connect xAI").click()
+    tab.field("API key").fill("xai-shared")
+    tab.button("Connect").click()
+    tab.shows("xAI works.")
+    assert newcomer.chat().send("Hi").text == "ok"

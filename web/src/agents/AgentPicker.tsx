@@ -1,0 +1,28 @@
+import { Bot } from "lucide-react";
+import { Button } from "@/ui/Button";
+import { Menu, MenuChoice, MenuChoices } from "@/ui/Menu";
+import { useAgents } from "./agents";
+
+/** Shown only when there is a choice to make. */
+export function AgentPicker({ agentId, onChoose }: { agentId: string; onChoose: (agentId: string) => void }) {
+  const agents = useAgents().data;
+  const current = agents?.find(({ id }) => id === agentId);
+  if (!agents || (current && agents.length === 1)) return null;
+  const name = current?.name ?? "Choose an agent";
+  const trigger = (
+    <Button look="quiet" className="picker agent" aria-label={`Agent: ${name}`}>
+      <Bot /> <span className="clip">{name}</span>
+    </Button>
+  );
+  return (
+    <Menu trigger={trigger} align="start">
+      <MenuChoices value={agentId} onValueChange={onChoose}>
+        {agents.map((agent) => (
+          <MenuChoice key={agent.id} icon={Bot} value={agent.id}>
+            {agent.name}
+          </MenuChoice>
+        ))}
+      </MenuChoices>
+    </Menu>
+  );
+}

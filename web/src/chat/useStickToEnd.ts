@@ -1,0 +1,46 @@
+import { useCallback, useLayoutEffect, useRef, useState } from "react";
+
+const NEAR_PX = 48;
+
+/** Keeps a growing list's end in view until the reader scrolls up, and their place when older items come in above. */
+export function useStickToEnd(firstItem: string | undefined) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const place = useRef({ stuck: true, top: 0, height: 0 });
+  const [away, setAway] = useState(false);
+
+  const toEnd = useCallback(() => {
+    place.current.stuck = true;
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+    setAway(false);
+  }, []);
+
+  useLayoutEffect(() => {
+    const box = scroller.current as HTMLElement;
+    function note() {
+      const near = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PX;
+      const rose = box.scrollTop < place.current.top && box.scrollHeight >= place.current.height;
+      place.current = { stuck: near || (place.current.stuck && !rose), top: box.scrollTop, height: box.scrollHeight };
+      setAway(!place.current.stuck);
+    }
+    const growth = new ResizeObserver(() => {
+      note();
+      if (place.current.stuck) toEnd();
+    });
+    growth.observe(box);
+    growth.observe(box.firstElementChild as Element);
+    box.addEventListener("scroll", note, { passive: true });
+    return () => {
+      growth.disconnect();
+      box.removeEventListener("scroll", note);
+    };
+  }, [toEnd]);
+
+  useLayoutEffect(() => {
+    const box = scroller.current;
+    const { stuck, top, height } = place.current;
+    if (stuck) toEnd();
+    else if (box && firstItem) box.scrollTop = top + box.scrollHeight - height;
+  }, [firstItem, toEnd]);
+
+  return { scroller, away, toEnd };
+}

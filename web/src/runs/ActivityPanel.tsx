@@ -1,0 +1,107 @@
+import { Activity, ChevronRight, X } from "lucide-react";
+import { useState } from "react";
+import type { Message, Run } from "@/api/schema";
+import { cost, count, moment } from "@/lib/format";
+import { useIsNarrow } from "@/lib/media";
+import { IconButton } from "@/ui/Button";
+import { Drawer } from "@/ui/Dialog";
+import { Notice } from "@/ui/Notice";
+import { Empty } from "@/ui/states";
+import "./activity.css";
+
+const STATUSES: Record<Run["status"], [label: string, tone: string]> = {
+  queued: ["Queued", ""],
+  running: ["Running", "warning"],
+  waiting: ["Waiting", "warning"],
+  succeeded: ["Done", "good"],
+  failed: ["Failed", "danger"],
+  cancelled: ["Stopped", ""],
+};
+
+export default function ActivityPanel({
+  runs,
+  messages,
+  onClose,
+}: {
+  runs: Run[];
+  messages: Message[];
+  onClose: () => void;
+}) {
+  const questions = new Map(messages.map(({ id, text }) => [id, text]));
+  const panel = (
+    <aside className="activity" aria-label="Run activity">
+      <div className="top-bar">
+        <h2 className="grow">Run activity</h2>
+        <IconButton icon={X} label="Close run activity" onClick={onClose} />
+      </div>
+      <div className="activity-runs">
+        {runs.length === 0 && (
+          <Empty icon={Activity} title="No runs yet">
+            Each message that you send starts one.
+          </Empty>
+        )}
+        {runs.toReversed().map((run, position) => (
+          <RunCard key={run.id} run={run} question={questions.get(run.message_id)} newest={position === 0} />
+        ))}
+      </div>
+    </aside>
+  );
+  return useIsNarrow() ? (
+    <Drawer side="end" title="Run activity" onClose={onClose}>
+      {panel}
+    </Drawer>
+  ) : (
+    panel
+  );
+}
+
+function RunCard({ run, question, newest }: { run: Run; question?: string; newest: boolean }) {
+  const [open, setOpen] = useState(newest);
+  const [status, tone] = STATUSES[run.status];
+  return (
+    <details className="card" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary className="row">
+        <ChevronRight className="chevron" />
+        <span className="grow clip">{question?.slice(0, 200) ?? moment(run.created_at)}</span>
+        <span className={`badge ${tone}`}>{status}</span>
+      </summary>
+      {open && <RunDetails run={run} />}
+    </details>
+  );
+}
+
+function RunDetails({ run }: { run: Run }) {
+  const { usage, ended_at, created_at, error } = run;
+  const counted = usage.input_tokens + usage.output_tokens > 0;
+  const facts = {
+    Model: run.served_model ?? run.model,
+    Provider: run.provider,
+    Started: moment(created_at),
+    Took: ended_at && `${((Date.parse(ended_at) - Date.parse(created_at)) / 1000).toFixed(1)} s`,
+    Tokens:
+      counted &&
+      `${usage.estimated ? "About " : ""}${count(usage.input_tokens)} in · ${count(usage.output_tokens)} out`,
+    Cost: usage.cost_micros > 0 && cost(usage.cost_micros),
+    Run: <code>{run.id}</code>,
+  };
+  return (
+    <div className="stack">
+      <dl>
+        {Object.entries(facts).map(
+          ([name, value]) =>
+            value && (
+              <div key={name}>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+      {error && (
+        <Notice>
+          {error.message} <code>{error.code}</code>
+        </Notice>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,54 @@
+import { Bot, ChartColumn, KeyRound, Plug, Share2, Users } from "lucide-react";
+import { Link, Redirect } from "wouter";
+import { AgentSettings } from "@/agents/AgentSettings";
+import { TopBar } from "@/app/TopBar";
+import { me } from "@/auth/session";
+import { KeySettings } from "@/keys/KeySettings";
+import { UserSettings } from "@/operator/UserSettings";
+import { OwnProviders, SharedProviders } from "@/providers/ProviderSettings";
+import { Notice } from "@/ui/Notice";
+import { UsageSettings } from "@/usage/UsageSettings";
+import "./settings.css";
+
+const SECTIONS = [
+  { id: "providers", label: "Providers", icon: Plug, Screen: OwnProviders },
+  { id: "agents", label: "Agents", icon: Bot, Screen: AgentSettings },
+  { id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
+  { id: "usage", label: "Usage", icon: ChartColumn, Screen: UsageSettings },
+  { id: "users", label: "Users", icon: Users, Screen: UserSettings, forOperators: true },
+  { id: "shared", label: "Shared keys", icon: Share2, Screen: SharedProviders, forOperators: true },
+];
+
+const reveal = (tab: HTMLElement | null) => void tab?.scrollIntoView({ block: "nearest", inline: "center" });
+
+export default function Settings({ section }: { section?: string }) {
+  const { operator, scope } = me();
+  const sections = SECTIONS.filter(({ forOperators }) => !forOperators || (operator && scope === "admin"));
+  const current = sections.find(({ id }) => id === section);
+  if (!current) return <Redirect to="/settings/providers" replace />;
+  return (
+    <>
+      <TopBar title="Settings" />
+      <nav className="settings-tabs" aria-label="Settings">
+        <div>
+          {sections.map(({ id, label, icon: Icon }) => (
+            <Link
+              key={id}
+              href={`/settings/${id}`}
+              aria-current={id === section ? "page" : undefined}
+              ref={id === section ? reveal : undefined}
+            >
+              <Icon /> {label}
+            </Link>
+          ))}
+        </div>
+      </nav>
+      <div className="settings" key={section}>
+        <div>
+          {scope !== "admin" && <Notice>You signed in with a {scope} key, which cannot change settings.</Notice>}
+          <current.Screen />
+        </div>
+      </div>
+    </>
+  );
+}
