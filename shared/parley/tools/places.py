@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from parley.core.events import PlaceCard
 
 SEARCH_PLACES = "search_places"
+NOT_STORED = "Google Maps content is not stored."
 MOST_CARDS = 6
 _MOST_PER_SEARCH = 20
 _MAPS_URL = re.compile(

@@ -6,6 +6,7 @@ from parley.core.events import MessageCompleted
 from parley.runs.feed import Feeds
 from parley.runs.log import Cursor, Entry, Row, entries_after, text_of
 from parley.runs.store import Runs
+from parley.tools.places import NOT_STORED
 from parley.turns.call_log import CallLog
 from parley.turns.scratch import Scratchpads
 from parley.turns.supervisor import Supervisor
@@ -46,7 +47,8 @@ class Follower:
             if isinstance(event, MessageCompleted):
                 owner, run_id = rows[0].owner, rows[0].run_id
                 whole = rows if rows[0].number == 0 else await self._runs.rows(owner, run_id)
-                cards = await self._scratchpads.cards(owner, run_id) if live and CallLog(whole).completed else []
+                used_maps = any(call.output == NOT_STORED for call in CallLog(whole).completed)
+                cards = await self._scratchpads.cards(owner, run_id) if live and used_maps else []
                 entries[position] = cursor, event.model_copy(update={"text": text_of(whole), "place_cards": cards})
         return entries
 

@@ -3,8 +3,10 @@
 It sits in an encrypted blob and not in the table, whose backups would hold on to it.
 """
 
+from contextlib import suppress
 from datetime import datetime
 
+from cachetools import TTLCache
 from pydantic import Field
 
 from parley.accounts.vault import Sealed, Vault
@@ -21,6 +23,7 @@ from parley.tools.location import Location
 
 DISCARD_SCRATCH = "discard_scratch"
 _CARDS_SECONDS = 60
+_CACHED_CHARACTERS = 2**23
 _PURPOSE = "transient"
 
 
@@ -55,31 +58,35 @@ class _Cards(Schema):
 class Scratchpads:
     def __init__(self, blobs: Blobs, vault: Vault) -> None:
         self._blobs, self._vault = blobs, vault
+        # The next step often runs in this process, and a name's content never changes.
+        self._just_saved: TTLCache[str, str] = TTLCache(_CACHED_CHARACTERS, ttl=10, getsizeof=len)
 
     async def save(self, run: RunRecord, scratch: Scratch) -> None:
         """It counts once the run is committed. The name is new each time, so a stale driver overwrites nothing."""
-        name = new_token(8)
-        await self._put(run.owner, f"{_folder(run.owner, run.id)}/steps/{name}", scratch)
+        name, content = new_token(8), scratch.model_dump_json()
+        await self._put(run.owner, _step_blob(run, name), content)
+        with suppress(ValueError):  # Too large to cache.
+            self._just_saved[name] = content
         run.scratch, run.found_places = name, bool(scratch.place_searches)
 
     async def load(self, run: RunRecord) -> Scratch:
         if run.scratch is None:
             return Scratch()
         try:
-            return Scratch.model_validate_json(
-                await self._get(run.owner, f"{_folder(run.owner, run.id)}/steps/{run.scratch}")
-            )
+            content = self._just_saved.get(run.scratch) or await self._get(run.owner, _step_blob(run, run.scratch))
+            return Scratch.model_validate_json(content)
         except BlobMissing:
             raise ScratchLost("This run waited too long, and its working notes have expired. Retry.") from None
 
     async def drop(self, run: RunRecord) -> None:
         """Delete what `save` wrote, for a run that was then not accepted. Its id may have gone to another."""
-        await self._blobs.delete(f"{_folder(run.owner, run.id)}/steps/{run.scratch}")
+        if run.scratch:
+            await self._blobs.delete(_step_blob(run, run.scratch))
 
     async def leave_cards(self, run: RunRecord, cards: list[PlaceCard]) -> None:
         """For the stream, which may be in another process."""
         left = _Cards(cards=cards, until=clock.after(_CARDS_SECONDS))
-        await self._put(run.owner, f"{_folder(run.owner, run.id)}/cards", left)
+        await self._put(run.owner, f"{_folder(run.owner, run.id)}/cards", left.model_dump_json())
 
     async def cards(self, owner: str, run_id: str) -> list[PlaceCard]:
         try:
@@ -98,8 +105,8 @@ class Scratchpads:
     async def discard_all(self, due: Due) -> None:
         await self._blobs.delete_folder(_folder(due.owner, due.target))
 
-    async def _put(self, owner: str, name: str, content: Schema) -> None:
-        sealed = await self._vault.seal(content.model_dump_json().encode(), owner=owner, purpose=_PURPOSE)
+    async def _put(self, owner: str, name: str, content: str) -> None:
+        sealed = await self._vault.seal(content.encode(), owner=owner, purpose=_PURPOSE)
         await self._blobs.put(name, sealed.model_dump_json().encode())
 
     async def _get(self, owner: str, name: str) -> bytes:
@@ -109,3 +116,7 @@ class Scratchpads:
 
 def _folder(owner: str, run_id: str) -> str:
     return f"transient/{owner}/{run_id}"
+
+
+def _step_blob(run: RunRecord, name: str) -> str:
+    return f"{_folder(run.owner, run.id)}/steps/{name}"

@@ -10,6 +10,7 @@ from parley.core.events import ApprovalRequested, ToolCallCompleted, ToolCallFai
 from parley.core.schemas import Json, Problem
 from parley.core.telemetry import log_failure
 from parley.tools.fetch_page import mentions
+from parley.tools.places import NOT_STORED
 from parley.tools.tool import NoResult, Tool, ToolFailure, ToolOutput, ToolScope
 from parley.tools.toolbox import Toolbox
 from parley.tools.web_search import WEB_SEARCH
@@ -20,7 +21,6 @@ from parley.turns.scratch import Scratch, Scratchpads
 from parley.turns.steps import Turn
 
 WAVE = 8
-_NOT_STORED = "Google Maps content is not stored."
 _UNKNOWN = "The call was made, and its result was lost. It may or may not have taken effect. Do not repeat it."
 
 
@@ -131,7 +131,7 @@ def _result(call: PlannedCall, outcome: ToolOutput | ToolFailure, scratch: Scrat
         outcome.message if isinstance(outcome, ToolFailure) else outcome.text, limits.TOOL_RESULT_CHARACTERS
     )
     if call.tool and call.tool.transient and not call.failure:
-        stored = _NOT_STORED
+        stored = NOT_STORED
     else:
         stored = scratch.location.hidden_in(whole) if scratch.location else whole
     if stored != whole:

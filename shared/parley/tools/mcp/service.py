@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints
 from parley.backends.due import Due
 from parley.backends.store import Change, Store
 from parley.core import clock, limits
-from parley.core.errors import InvalidRequest, NotFound, ParleyError, WrongState
+from parley.core.errors import InvalidRequest, NotFound, ParleyError, Unavailable, WrongState
 from parley.core.ids import new_id
 from parley.core.schemas import Input, Secret
 from parley.tools.mcp.access import Link, ServerAccess
@@ -133,6 +133,8 @@ class McpServers:
                 return await Link(self._access, owner, server.model_copy(update={"mode": "auto"}), cleanup).use(ask)
         except TimeoutError:
             return _Discovery(failure=McpFailure(f"The MCP server did not list its tools in {_DISCOVERY_SECONDS} s."))
+        except Unavailable:
+            raise  # The fault is ours, and says nothing of the server.
         except ParleyError as failure:
             return _Discovery(failure=failure)
 
