@@ -1,5 +1,5 @@
 import { Activity, MessageSquareOff, SquarePen } from "lucide-react";
-import { lazy, Suspense, useCallback, useEffect, useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { AgentPicker } from "@/agents/AgentPicker";
@@ -12,15 +12,14 @@ import { useIsNarrow } from "@/lib/media";
 import { ModelPicker } from "@/models/ModelPicker";
 import { resolveModel } from "@/models/models";
 import { useProviders } from "@/providers/providers";
-import { useFollow } from "@/runs/follow";
-import { isUnfinished } from "@/runs/progress";
 import { IconButton } from "@/ui/Button";
 import { Notice } from "@/ui/Notice";
 import { Empty, Loaded } from "@/ui/states";
 import { Composer } from "./Composer";
-import { CHATS, chatChanged, inChat, titleOf, transcriptKey } from "./chats";
+import { CHATS, inChat, titleOf, transcriptKey } from "./chats";
 import { NEW_CHAT } from "./drafts";
-import { send, setOutgoing, useOutgoing } from "./outbox";
+import { send } from "./outbox";
+import { useRunning } from "./useRunning";
 import { Thread } from "./Thread";
 import { useTranscript } from "./transcript";
 import { Welcome } from "./Welcome";
@@ -33,7 +32,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
   const narrow = useIsNarrow();
   const query = useTranscript(chatId);
   const transcript = query.data;
-  const outgoing = useOutgoing(id);
+  const { outgoing, runningId } = useRunning(id, transcript, query.dataUpdatedAt);
   const [showsActivity, showActivity] = useState(false);
 
   // A new chat's agent and model wait here until its first message makes it.
@@ -48,14 +47,6 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
   const providers = useProviders().data;
   const agent = useAgents().data?.find((each) => each.id === (choice.agent_id ?? "default"));
   const model = resolveModel(providers, choice, agent);
-
-  const recorded = transcript?.runs.items.some((run) => run.id === outgoing?.runId);
-  useEffect(() => void (recorded && setOutgoing(id, undefined)), [recorded, id]);
-  const runningId = (!recorded && outgoing?.runId) || transcript?.runs.items.findLast(isUnfinished)?.id;
-  useFollow(
-    runningId,
-    useCallback(() => chatChanged(id), [id]),
-  );
 
   const gone = query.error instanceof ApiError && query.error.status === 404;
   const blank = !outgoing && (!chatId || transcript?.messages.items.length === 0);
@@ -112,7 +103,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
             key={id}
             chatId={id}
             transcript={transcript}
-            outgoing={recorded ? undefined : outgoing}
+            outgoing={outgoing}
             runningId={runningId}
           />
         )}

@@ -6,6 +6,7 @@ import type { NewMessage } from "@/api/schema";
 import { me } from "@/auth/session";
 import { count } from "@/lib/format";
 import { isTouch } from "@/lib/media";
+import { LocationToggle } from "@/places/location";
 import { IconButton } from "@/ui/Button";
 import { CHATS, transcriptKey } from "./chats";
 import { setDraft, useDraft } from "./drafts";
@@ -81,7 +82,8 @@ export function Composer({ chatId, runningId, held, onSend, children }: Composer
             onKeyDown={onKeyDown}
           />
         </div>
-        {runningId ? (
+        <LocationToggle />
+{runningId ? (
           <IconButton
             key="stop"
             look="primary"

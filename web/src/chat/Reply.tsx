@@ -1,12 +1,17 @@
 import { CircleAlert, CircleStop } from "lucide-react";
-import { memo } from "react";
+import { memo, type ReactNode } from "react";
 import { Link } from "wouter";
 import { api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
 import type { Message, Run } from "@/api/schema";
 import { moment } from "@/lib/format";
 import { Markdown } from "@/markdown/Markdown";
+import { PlaceCards } from "@/places/PlaceCards";
 import { useProgress } from "@/runs/follow";
+import { useHistoryWhenSeen } from "@/runs/history";
+import type { Step } from "@/runs/progress";
+import { ApprovalCard } from "@/tools/ApprovalCard";
+import { Steps } from "@/tools/Steps";
 import { CopyButton, Spinner } from "@/ui/Button";
 import { CHATS, transcriptKey } from "./chats";
 
@@ -22,16 +27,20 @@ interface ReplyProps {
 
 export const Reply = memo(function Reply({ chatId, runId, run, message, running, latest }: ReplyProps) {
   const progress = useProgress(runId);
-  const writing = running && !message;
-  const text = message?.text ?? (running ? progress?.text : undefined);
+  const element = useHistoryWhenSeen(running ? null : runId);
+ const approval = running ? run?.approval : null;
+ const writing = running && !message && !approval;
+  const text = message?.text ?? (running ? progress.text : "");
   const cutShort = message ? message.interrupted : !running && run?.status !== "succeeded";
   return (
-    <article className={`reply ${latest ? "latest" : ""}`} aria-label="Assistant" aria-busy={writing}>
-      {text && <Markdown text={text} streaming={writing} />}
+    <article ref={element} className={`reply ${latest ? "latest" : ""}`} aria-label="Assistant" aria-busy={writing}>
+      {interleave(text, progress.steps, writing)}
+{run && approval && <ApprovalCard key={approval.call_id} run={run} call={approval} />}
+{progress.places.length > 0 && <PlaceCards places={progress.places} />}
       {cutShort && <CutShort chatId={chatId} run={run} partial={Boolean(message)} canRetry={latest} />}
       {writing && (
         <footer>
-          {progress?.reconnecting ? (
+          {progress.reconnecting ? (
             <span className="row" role="status">
               <Spinner /> Reconnecting
             </span>
@@ -49,6 +58,23 @@ export const Reply = memo(function Reply({ chatId, runId, run, message, running,
     </article>
   );
 });
+
+/** The text, with each round's calls where the model made them. */
+function interleave(text: string, steps: Step[], writing: boolean): ReactNode[] {
+  const parts: ReactNode[] = [];
+  let from = 0;
+  const addTextUpTo = (end?: number) => {
+    const stretch = text.slice(from, end);
+    if (stretch.trim()) parts.push(<Markdown key={`text ${from}`} text={stretch} streaming={writing && end === undefined} />);
+  };
+  for (const [at, round] of Map.groupBy(steps, (step) => step.at)) {
+    addTextUpTo(at);
+    parts.push(<Steps key={`steps ${at}`} steps={round} />);
+    from = at;
+  }
+  addTextUpTo();
+  return parts;
+}
 
 const FIXED_IN_SETTINGS = ["provider_not_configured", "provider_key_rejected", "secret_unreadable"];
 

@@ -5,6 +5,7 @@ import type { NewChat, NewMessage } from "@/api/schema";
 import { mine } from "@/auth/session";
 import { backoff } from "@/lib/backoff";
 import { storage } from "@/lib/storage";
+import { sharedLocation } from "@/places/location";
 import { readEvents } from "@/runs/events";
 import { follow } from "@/runs/follow";
 import { chatChanged, inChat } from "./chats";
@@ -70,7 +71,7 @@ async function startChat(outgoing: Outgoing): Promise<void> {
 
 async function post(chatId: string, outgoing: Outgoing): Promise<void> {
   const connection = new AbortController();
-  const request = { params: inChat(chatId), body: outgoing.message };
+  const request = { params: inChat(chatId), body: { ...outgoing.message, location: await sharedLocation() } };
   const rest = readEvents(
     (options) => api.POST("/api/chats/{chat_id}/messages/stream", { ...request, ...options }),
     connection.signal,
@@ -78,7 +79,7 @@ async function post(chatId: string, outgoing: Outgoing): Promise<void> {
   for (let next = await rest.next(); !next.done; next = await rest.next()) {
     const runId = next.value[0]?.runId;
     if (!runId) continue;
-    void follow(runId, () => chatChanged(chatId), { entries: next.value, rest, connection });
+    void follow(runId, { entries: next.value, rest, connection }).then((settled) => settled && chatChanged(chatId));
     setOutgoing(chatId, { ...outgoing, runId });
     return void chatChanged(chatId);
   }

@@ -7,6 +7,10 @@ import { IconButton } from "@/ui/Button";
 import { Drawer } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
 import { Empty } from "@/ui/states";
+import { Steps } from "@/tools/Steps";
+import { useProgress } from "./follow";
+import { useHistoryWhenSeen } from "./history";
+import { isUnfinished } from "./progress";
 import "./activity.css";
 
 const STATUSES: Record<Run["status"], [label: string, tone: string]> = {
@@ -72,7 +76,9 @@ function RunCard({ run, question, newest }: { run: Run; question?: string; newes
 
 function RunDetails({ run }: { run: Run }) {
   const { usage, ended_at, created_at, error } = run;
-  const counted = usage.input_tokens + usage.output_tokens > 0;
+  const { steps } = useProgress(run.id);
+ const element = useHistoryWhenSeen<HTMLDivElement>(isUnfinished(run) ? null : run.id);
+ const counted = usage.input_tokens + usage.output_tokens > 0;
   const facts = {
     Model: run.served_model ?? run.model,
     Provider: run.provider,
@@ -82,11 +88,11 @@ function RunDetails({ run }: { run: Run }) {
       counted &&
       `${usage.estimated ? "About " : ""}${count(usage.input_tokens)} in · ${count(usage.output_tokens)} out`,
     Cost: usage.cost_micros > 0 && cost(usage.cost_micros),
-    Run: <code>{run.id}</code>,
+    "Waits for": run.approval?.name,
+Run: <code>{run.id}</code>,
   };
   return (
-    <div className="stack">
-      <dl>
+    <div className="stack" ref={element}><dl>
         {Object.entries(facts).map(
           ([name, value]) =>
             value && (
@@ -96,7 +102,7 @@ function RunDetails({ run }: { run: Run }) {
               </div>
             ),
         )}
-      </dl>
+      </dl>{steps.length > 0 && <Steps steps={steps} />}
       {error && (
         <Notice>
           {error.message} <code>{error.code}</code>

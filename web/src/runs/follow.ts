@@ -6,54 +6,57 @@ import { type Entry, readEvents } from "./events";
 import { advance, NO_PROGRESS, type Progress } from "./progress";
 
 const useRuns = create<Record<string, Progress>>(() => ({}));
-const progressOf = (runId: string) => useRuns.getState()[runId] ?? NO_PROGRESS;
+export const progressOf = (runId: string) => useRuns.getState()[runId] ?? NO_PROGRESS;
+export const useProgress = (runId: string | null) => useRuns((runs) => runs[runId ?? ""] ?? NO_PROGRESS);
 
-export const useProgress = (runId: string | null) => useRuns((runs) => runs[runId ?? ""]);
-
-/** At most one connection a run, however many parts of the page show it. */
+/** At most one a run, so that no event is recorded twice. */
 const connections = new Map<string, AbortController>();
-const watchers = new Map<string, number>();
 
 function record(runId: string, entries: Entry[]): void {
   useRuns.setState({ [runId]: { ...entries.reduce(advance, progressOf(runId)), reconnecting: false } });
 }
 
 /** The stream that a sent message was answered with, and the events already read from it. */
-export interface Begun {
+interface Begun {
   entries: Entry[];
   rest: AsyncGenerator<Entry[]>;
   connection: AbortController;
 }
 
-/** Records a run's events until it ends, resuming after any break. `settled` is told when the server has more to say. */
-export async function follow(runId: string, settled: () => void, begun?: Begun): Promise<void> {
+/** Records a run's events, resuming after any break. True if this call saw the run end, or stop to wait. */
+export async function follow(runId: string, begun?: Begun): Promise<boolean> {
   // A stream that starts from the first event is no use once some are recorded.
   if (begun && (connections.has(runId) || progressOf(runId).cursor)) {
     begun.connection.abort();
-    return follow(runId, settled);
+    return follow(runId);
   }
-  if (connections.has(runId)) return;
+  if (connections.has(runId)) return false;
   const connection = begun?.connection ?? new AbortController();
   connections.set(runId, connection);
   if (begun) record(runId, begun.entries);
+  try {
+    return await readUntilSettled(runId, connection.signal, begun?.rest);
+  } finally {
+    if (connections.get(runId) === connection) connections.delete(runId);
+  }
+}
 
-  let stream = begun?.rest;
-  for (let failures = 0; !progressOf(runId).ended; stream = undefined) {
+async function readUntilSettled(runId: string, stop: AbortSignal, first?: AsyncGenerator<Entry[]>): Promise<boolean> {
+  for (let failures = 0, stream = first; !stop.aborted; stream = undefined) {
     try {
-      for await (const entries of stream ?? resume(runId, connection.signal)) {
-        if (connection.signal.aborted) return;
+      for await (const entries of stream ?? resume(runId, stop)) {
+        if (stop.aborted) return false;
         record(runId, entries);
         if (entries.length) failures = 0;
       }
+      if (progressOf(runId).ended || progressOf(runId).waitingOn) return true;
     } catch (error) {
-      if (connection.signal.aborted) return;
-      if (!isPassing(error)) break;
+      if (stop.aborted || !isPassing(error)) return false;
       useRuns.setState({ [runId]: { ...progressOf(runId), reconnecting: true } });
     }
-    if (!progressOf(runId).ended) await backoff(failures++);
+    await backoff(failures++);
   }
-  if (connections.get(runId) === connection) connections.delete(runId);
-  settled();
+  return false;
 }
 
 function resume(runId: string, stop: AbortSignal) {
@@ -61,19 +64,13 @@ function resume(runId: string, stop: AbortSignal) {
   return readEvents((options) => api.GET("/api/runs/{run_id}/events", { params, ...options }), stop);
 }
 
-/** Follows a run while it is on screen. Browsers allow few connections, and the run goes on without one. */
-export function useFollow(runId: string | undefined, settled: () => void): void {
+/** Drops the connection when the run leaves the screen. Browsers allow few, and the run goes on without one. */
+export function useHangUp(runId: string | undefined): void {
   useEffect(() => {
     if (!runId) return;
-    const count = (change: number) => watchers.set(runId, (watchers.get(runId) ?? 0) + change);
-    count(1);
-    void follow(runId, settled);
     return () => {
-      count(-1);
-      if (watchers.get(runId)) return;
-      watchers.delete(runId);
       connections.get(runId)?.abort();
       connections.delete(runId);
     };
-  }, [runId, settled]);
+  }, [runId]);
 }

@@ -1,27 +1,55 @@
-import type { Run } from "@/api/schema";
+import type { PlaceCard, Problem, Run } from "@/api/schema";
 import type { Entry } from "./events";
+
+export interface Step {
+  id: string;
+  name: string;
+  arguments: Record<string, unknown>;
+  /** How much of the reply had been written when the call was made. */
+  at: number;
+  output?: string;
+  error?: Problem;
+}
 
 /** What a run's events have said so far. Text and cursor change together, so resuming neither skips nor repeats. */
 export interface Progress {
   cursor?: string;
   text: string;
+  steps: Step[];
+  places: PlaceCard[];
+  /** The call that the last event asked approval for. */
+  waitingOn?: string;
   ended: boolean;
   /** The connection was lost, and is being made again. */
   reconnecting?: boolean;
 }
 
-export const NO_PROGRESS: Progress = { text: "", ended: false };
+export const NO_PROGRESS: Progress = { text: "", steps: [], places: [], ended: false };
 
 export const isUnfinished = (run: Run) => ["queued", "running", "waiting"].includes(run.status);
 
 export function advance(before: Progress, { cursor, event }: Entry): Progress {
-  const progress = { ...before, cursor };
+  const progress = { ...before, cursor, waitingOn: undefined };
+  const { text, steps } = progress;
+  const withResult = (id: string, result: Partial<Step>) => ({
+    ...progress,
+    steps: steps.map((step) => (step.id === id ? { ...step, ...result } : step)),
+  });
   switch (event.kind) {
     case "message_delta":
-      return { ...progress, text: progress.text + event.delta };
+      return { ...progress, text: text + event.delta };
     case "message_reset":
-    case "message_completed":
       return { ...progress, text: event.text };
+    case "message_completed":
+      return { ...progress, text: event.text, places: event.place_cards };
+    case "tool_call_started":
+      return { ...progress, steps: [...steps, { id: event.call_id, name: event.name, arguments: event.arguments, at: text.length }] };
+    case "tool_call_completed":
+      return withResult(event.call_id, { output: event.output });
+    case "tool_call_failed":
+      return withResult(event.call_id, { error: event.error });
+    case "approval_requested":
+      return { ...progress, waitingOn: event.call_id };
     case "run_completed":
     case "run_cancelled":
     case "run_failed":

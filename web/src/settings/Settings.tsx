@@ -1,4 +1,4 @@
-import { Bot, ChartColumn, KeyRound, Plug, Share2, Users } from "lucide-react";
+import { Bot, ChartColumn, KeyRound, Plug, Share2, Users, Wrench } from "lucide-react";
 import { Link, Redirect } from "wouter";
 import { AgentSettings } from "@/agents/AgentSettings";
 import { TopBar } from "@/app/TopBar";
@@ -6,6 +6,7 @@ import { me } from "@/auth/session";
 import { KeySettings } from "@/keys/KeySettings";
 import { UserSettings } from "@/operator/UserSettings";
 import { OwnProviders, SharedProviders } from "@/providers/ProviderSettings";
+import { ToolSettings } from "@/tools/ToolSettings";
 import { Notice } from "@/ui/Notice";
 import { UsageSettings } from "@/usage/UsageSettings";
 import "./settings.css";
@@ -13,7 +14,8 @@ import "./settings.css";
 const SECTIONS = [
   { id: "providers", label: "Providers", icon: Plug, Screen: OwnProviders },
   { id: "agents", label: "Agents", icon: Bot, Screen: AgentSettings },
-  { id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
+  { id: "tools", label: "Tools", icon: Wrench, Screen: ToolSettings },
+{ id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
   { id: "usage", label: "Usage", icon: ChartColumn, Screen: UsageSettings },
   { id: "users", label: "Users", icon: Users, Screen: UserSettings, forOperators: true },
   { id: "shared", label: "Shared keys", icon: Share2, Screen: SharedProviders, forOperators: true },

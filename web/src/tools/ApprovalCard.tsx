@@ -1,0 +1,42 @@
+import { ShieldQuestionMark } from "lucide-react";
+import { api } from "@/api/client";
+import { useChange } from "@/api/queries";
+import type { ApprovalRequested, Run } from "@/api/schema";
+import { transcriptKey } from "@/chat/chats";
+import { Button } from "@/ui/Button";
+import { ErrorNotice } from "@/ui/Notice";
+import { Arguments } from "./Steps";
+import { ToolName } from "./ToolName";
+
+export function ApprovalCard({ run, call }: { run: Run; call: ApprovalRequested }) {
+  const params = { path: { run_id: run.id, call_id: call.call_id } };
+  const decide = useChange((approve: boolean) => api.POST("/api/runs/{run_id}/approvals/{call_id}", { params, body: { approve } }), transcriptKey(run.chat_id));
+  const answer = (approve: boolean) => ({
+    busy: decide.isPending && decide.variables === approve,
+    disabled: decide.isPending && decide.variables !== approve,
+    onClick: () => decide.mutate(approve),
+  });
+  return (
+    <section className="approval card stack" aria-label="Approval needed">
+      <div className="row" role="alert">
+        <span className="avatar">
+          <ShieldQuestionMark />
+        </span>
+        <div className="grow">
+          <strong>
+            Run <ToolName name={call.name} />?
+          </strong>
+          <p className="hint">This call waits for your answer.</p>
+        </div>
+      </div>
+      <Arguments values={call.arguments} />
+      <ErrorNotice error={decide.error} />
+      <div className="actions">
+        <Button {...answer(false)}>Decline</Button>
+        <Button look="primary" {...answer(true)}>
+          Approve
+        </Button>
+      </div>
+    </section>
+  );
+}
