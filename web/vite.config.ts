@@ -4,9 +4,17 @@ import { compression } from "vite-plugin-compression2";
 
 const server = process.env.PARLEY_URL ?? "http://127.0.0.1:8000";
 
+/** KaTeX offers each font in three formats, and every supported browser takes the first. */
+const onlyWoff2 = {
+  name: "only-woff2",
+  enforce: "pre" as const,
+  transform: (css: string, id: string) =>
+    id.endsWith("katex.css") ? css.replace(/, url\([^)]+\.(woff|ttf)\) format\("\w+"\)/g, "") : null,
+};
+
 export default defineConfig({
   // Compressing here leaves the server only a file to pick.
-  plugins: [react(), compression({ include: /\.(js|css)$/ })],
+  plugins: [react(), onlyWoff2, compression({ include: /\.(js|css)$/ })],
   resolve: { tsconfigPaths: true },
   build: {
     outDir: "../shared/parley/app/static",

@@ -35,6 +35,14 @@ def test_a_reply_streams_in_as_markdown(tab, provider):
     tab.is_accessible()
 
 
+def test_formulas_are_typeset_and_prices_are_not(tab, provider, trap):
+    formulas = r"\(a^2\), $b_1$ and" + "\n\n\\[\n\\sqrt{x}\n=\n\\vec{v}\n\\]\n\n"
+    provider.will(say(formulas, rf"$\includegraphics{{{trap.origin}/a}}$ costs $5 to $10, or $5-$10 \[1\]. $\oops{{$"))
+    tab.send("Maths")
+    expect(tab.answers.locator("math")).to_have_count(4)
+    expect(tab.answers).to_contain_text(r"costs $5 to $10, or $5-$10 [1]. $\oops{$")
+
+
 def test_stop_keeps_a_marked_partial_reply_and_retry_answers_again(tab, provider):
     gate = Gate()
     provider.will(say("Once upon", gate), say("The whole story"))

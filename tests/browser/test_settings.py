@@ -5,6 +5,8 @@ import subprocess
 
 from playwright.sync_api import expect
 
+from parley.providers.catalog import ModelCard
+from parley.providers.connections import STARTER, Connection
 from tests.support.provider import say
 
 
@@ -23,6 +25,22 @@ def test_a_server_is_added_tested_and_removed(tab, user, provider):
     tab.button("Remove").click()
     expect(tab.button("Test desk")).to_have_count(0)
     assert "desk" not in [each["id"] for each in user.list("/api/providers")]
+
+
+def test_the_starter_model_states_its_limits_until_a_provider_takes_over(deployment, newcomer, provider, new_tab):
+    starter = Connection.to_server(STARTER, provider.url, [ModelCard(id="tiny")], "starter")
+    deployment.services.providers.ambient.starter = starter
+    tab = new_tab(deployment.url).visit(key=newcomer.key)
+    tab.shows("cannot call tools, and often gets facts wrong")
+    tab.is_accessible()
+    tab.link("Connect a provider").click()
+    tab.button("Connect OpenAI").click()
+    tab.field("API key").fill("sk-test")
+    tab.button("Connect").click()
+    tab.shows("OpenAI works.")
+    tab.link("New chat").click()
+    expect(tab.button("Model: gpt-5.4-mini")).to_be_visible()
+    expect(tab.link("Connect a provider")).to_have_count(0)
 
 
 def test_a_new_agent_answers_with_its_instructions(tab, provider):

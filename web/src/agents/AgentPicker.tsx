@@ -1,4 +1,4 @@
-import { Bot } from "lucide-react";
+import { Bot, ChevronDown } from "lucide-react";
 import { Button } from "@/ui/Button";
 import { Menu, MenuChoice, MenuChoices } from "@/ui/Menu";
 import { useAgents } from "./agents";
@@ -11,7 +11,7 @@ export function AgentPicker({ agentId, onChoose }: { agentId: string; onChoose: 
   const name = current?.name ?? "Choose an agent";
   const trigger = (
     <Button look="quiet" className="picker agent" aria-label={`Agent: ${name}`}>
-      <Bot /> <span className="clip">{name}</span>
+      <Bot /> <span className="clip">{name}</span> <ChevronDown />
     </Button>
   );
   return (

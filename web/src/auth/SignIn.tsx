@@ -19,7 +19,7 @@ export function SignIn({ problem }: { problem?: string }) {
         {error && <Notice tone="danger">{error}</Notice>}
         {config.oidc && (
           <>
-            <Button look="primary" busy={withIssuer.isPending} onClick={() => withIssuer.mutate()}>
+            <Button look="primary" busy={withIssuer.isPending} onClick={() => withIssuer.mutate(Boolean(problem))}>
               Continue with your account
             </Button>
             <p className="divider">or</p>

@@ -16,11 +16,12 @@ const manager = new UserManager({
   userStore: new WebStorageStateStore({ store: localStorage }),
 });
 
-export async function begin(): Promise<void> {
+/** `afresh` asks for a login even if the issuer remembers one, which Parley may just have refused. */
+export async function begin(afresh: boolean): Promise<void> {
   // Some issuers give a refresh token only for this scope, and Cognito refuses it.
   const offline = (await manager.metadataService.getMetadata()).scopes_supported?.includes("offline_access");
   const scope = `openid email profile${offline ? " offline_access" : ""}`;
-  await manager.signinRedirect({ scope, state: location.pathname });
+  await manager.signinRedirect({ scope, state: location.pathname, prompt: afresh ? "login" : undefined });
 }
 
 /** Trades the code in `url` for tokens, and gives the path where the sign-in began. */

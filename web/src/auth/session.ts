@@ -108,7 +108,7 @@ export async function signInWithKey(key: string): Promise<void> {
   become({ state: "in", me: holder });
 }
 
-export const signInWithIssuer = async () => (await oidc()).begin();
+export const signInWithIssuer = async (afresh: boolean) => (await oidc()).begin(afresh);
 
 /** Rejects, and stays signed in, if this browser's key could not be revoked. */
 export async function signOut(): Promise<void> {

@@ -19,9 +19,9 @@ import { Composer } from "./Composer";
 import { CHATS, inChat, titleOf, transcriptKey } from "./chats";
 import { NEW_CHAT } from "./drafts";
 import { send } from "./outbox";
-import { useRunning } from "./useRunning";
 import { Thread } from "./Thread";
 import { useTranscript } from "./transcript";
+import { useRunning } from "./useRunning";
 import { Welcome } from "./Welcome";
 import "./chat.css";
 
@@ -99,13 +99,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
             </div>
           </div>
         ) : (
-          <Thread
-            key={id}
-            chatId={id}
-            transcript={transcript}
-            outgoing={outgoing}
-            runningId={runningId}
-          />
+          <Thread key={id} chatId={id} transcript={transcript} outgoing={outgoing} runningId={runningId} />
         )}
         {!needsProvider && (
           <Composer

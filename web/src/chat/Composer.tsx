@@ -83,7 +83,7 @@ export function Composer({ chatId, runningId, held, onSend, children }: Composer
           />
         </div>
         <LocationToggle />
-{runningId ? (
+        {runningId ? (
           <IconButton
             key="stop"
             look="primary"

@@ -28,15 +28,15 @@ interface ReplyProps {
 export const Reply = memo(function Reply({ chatId, runId, run, message, running, latest }: ReplyProps) {
   const progress = useProgress(runId);
   const element = useHistoryWhenSeen(running ? null : runId);
- const approval = running ? run?.approval : null;
- const writing = running && !message && !approval;
+  const approval = running ? run?.approval : null;
+  const writing = running && !message && !approval;
   const text = message?.text ?? (running ? progress.text : "");
   const cutShort = message ? message.interrupted : !running && run?.status !== "succeeded";
   return (
     <article ref={element} className={`reply ${latest ? "latest" : ""}`} aria-label="Assistant" aria-busy={writing}>
       {interleave(text, progress.steps, writing)}
-{run && approval && <ApprovalCard key={approval.call_id} run={run} call={approval} />}
-{progress.places.length > 0 && <PlaceCards places={progress.places} />}
+      {run && approval && <ApprovalCard key={approval.call_id} run={run} call={approval} />}
+      {progress.places.length > 0 && <PlaceCards places={progress.places} />}
       {cutShort && <CutShort chatId={chatId} run={run} partial={Boolean(message)} canRetry={latest} />}
       {writing && (
         <footer>
@@ -65,7 +65,8 @@ function interleave(text: string, steps: Step[], writing: boolean): ReactNode[] 
   let from = 0;
   const addTextUpTo = (end?: number) => {
     const stretch = text.slice(from, end);
-    if (stretch.trim()) parts.push(<Markdown key={`text ${from}`} text={stretch} streaming={writing && end === undefined} />);
+    if (stretch.trim())
+      parts.push(<Markdown key={`text ${from}`} text={stretch} streaming={writing && end === undefined} />);
   };
   for (const [at, round] of Map.groupBy(steps, (step) => step.at)) {
     addTextUpTo(at);
@@ -112,12 +113,10 @@ function CutShort({
             </>
           )}
         </p>
-        {run?.error && (
+        {canRetry && run?.error && (
           <p>
             {run.error.message}{" "}
-            {canRetry && FIXED_IN_SETTINGS.includes(run.error.code) && (
-              <Link href="/settings/providers">Open Providers</Link>
-            )}
+            {FIXED_IN_SETTINGS.includes(run.error.code) && <Link href="/settings/providers">Open Providers</Link>}
           </p>
         )}
       </div>

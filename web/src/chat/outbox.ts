@@ -79,7 +79,9 @@ async function post(chatId: string, outgoing: Outgoing): Promise<void> {
   for (let next = await rest.next(); !next.done; next = await rest.next()) {
     const runId = next.value[0]?.runId;
     if (!runId) continue;
-    void follow(runId, { entries: next.value, rest, connection }).then((settled) => settled && chatChanged(chatId));
+    void follow(runId, { entries: next.value, rest, connection }).then(
+      (settled) => void (settled && chatChanged(chatId)),
+    );
     setOutgoing(chatId, { ...outgoing, runId });
     return void chatChanged(chatId);
   }

@@ -21,7 +21,7 @@ export function useRunning(chatId: string, transcript: Transcript | undefined, r
   // biome-ignore lint/correctness/useExhaustiveDependencies: any fresh read may show that a wait is over.
   useEffect(() => {
     if (!runningId || (waitingOn && waitingOn === progressOf(runningId).waitingOn)) return;
-    void follow(runningId).then((settled) => settled && chatChanged(chatId));
+    void follow(runningId).then((settled) => void (settled && chatChanged(chatId)));
   }, [runningId, waitingOn, chatId, readAt]);
 
   return { outgoing, runningId };

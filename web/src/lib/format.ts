@@ -15,3 +15,10 @@ export function dollars(value: number): string {
 }
 
 export const cost = (micros: number) => dollars(micros / 1e6);
+
+export function duration(milliseconds: number): string {
+  if (milliseconds < 1000) return `${milliseconds} ms`;
+  return milliseconds < 120_000
+    ? `${(milliseconds / 1000).toFixed(1)} s`
+    : `${count(Math.round(milliseconds / 60_000))} min`;
+}

@@ -1,10 +1,23 @@
 import { Image } from "lucide-react";
 import type { MarkedToken, Token, Tokens } from "marked";
-import { createElement, Fragment, memo, type ReactNode, useDeferredValue, useMemo, useState } from "react";
+import {
+  createElement,
+  Fragment,
+  lazy,
+  memo,
+  type ReactNode,
+  Suspense,
+  useDeferredValue,
+  useMemo,
+  useState,
+} from "react";
 import { inNewTab, safeUrl } from "@/lib/links";
 import { blocksOf, growingReader } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
+import type { MathToken } from "./math";
 import "./markdown.css";
+
+const Formula = lazy(() => import("./Formula").catch(() => ({ default: ({ raw }: MathToken) => <span>{raw}</span> })));
 
 const DEEPEST = 24;
 
@@ -26,10 +39,11 @@ export const Markdown = memo(function Markdown({ text, streaming }: { text: stri
 const Block = memo(({ token }: { token: Token }) => render(token as MarkedToken, 0));
 
 function keyed<Item>(items: Item[], show: (item: Item) => ReactNode): ReactNode {
+  // biome-ignore lint/suspicious/noArrayIndexKey: a position is all the identity that a token has.
   return items.map((item, position) => <Fragment key={position}>{show(item)}</Fragment>);
 }
 
-function render(token: MarkedToken, depth: number): ReactNode {
+function render(token: MarkedToken | MathToken, depth: number): ReactNode {
   if (depth > DEEPEST) return token.raw;
   const inside = (tokens: Token[]) => keyed(tokens, (each) => render(each as MarkedToken, depth + 1));
   switch (token.type) {
@@ -55,6 +69,12 @@ function render(token: MarkedToken, depth: number): ReactNode {
       return createElement(token.type);
     case "codespan":
       return <code>{token.text}</code>;
+    case "math":
+      return (
+        <Suspense fallback={token.raw}>
+          <Formula {...token} />
+        </Suspense>
+      );
     case "code":
       return <CodeBlock code={token.text} language={token.lang?.split(/\s/)[0]} />;
     case "list": {

@@ -1,10 +1,11 @@
-import { Lexer, type Token } from "marked";
+import { Marked, type Token } from "marked";
+import { math } from "./math";
 
-const lex = (text: string): Token[] => Lexer.lex(text, { gfm: true, breaks: true });
+const marked = new Marked({ gfm: true, breaks: true, extensions: math });
 
 export function blocksOf(text: string): Token[] {
   try {
-    return lex(text);
+    return marked.lexer(text);
   } catch {
     // Nesting deep enough to overflow the stack.
     return [{ type: "html", raw: text, text, block: true }];

@@ -19,7 +19,9 @@ async function locate(timeout: number): Promise<Location> {
 /** Where the user is now, if they have chosen to share it. */
 export async function sharedLocation(): Promise<Location | undefined> {
   if (!useSharing.getState()) return undefined;
-  return await locate(5_000).catch(() => void toast("Your location could not be found, so the message goes without it."));
+  return await locate(5_000).catch(
+    () => void toast("Your location could not be found, so the message goes without it."),
+  );
 }
 
 export function LocationToggle() {
@@ -33,5 +35,13 @@ export function LocationToggle() {
     onError: () => toast("Your location is not available. Allow it for this site in the browser’s settings."),
   });
   const toggle = () => (sharing ? useSharing.setState(false, true) : start.mutate());
-  return <IconButton icon={MapPin} label="Share my location" aria-pressed={sharing} busy={start.isPending} onClick={toggle} />;
+  return (
+    <IconButton
+      icon={MapPin}
+      label="Share my location"
+      aria-pressed={sharing}
+      busy={start.isPending}
+      onClick={toggle}
+    />
+  );
 }

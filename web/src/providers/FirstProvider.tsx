@@ -7,7 +7,9 @@ import "./providers.css";
 export default function FirstProvider({ onDone }: { onDone: () => void }) {
   const providers = useProviders().data ?? [];
   const [id, setId] = useState(providers[0]?.id);
-  const options = providers.map(({ id, kind, name }) => [id, kind === "server" ? "Other" : name] as const);
+  const options = providers.map(
+    ({ id, kind, name }) => [id, kind === "server" ? "Other" : name.replace(/ .*/, "")] as const,
+  );
   return (
     <div className="first-provider stack">
       <p>Connect a model provider to start chatting.</p>

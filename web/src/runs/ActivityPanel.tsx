@@ -1,13 +1,13 @@
 import { Activity, ChevronRight, X } from "lucide-react";
 import { useState } from "react";
 import type { Message, Run } from "@/api/schema";
-import { cost, count, moment } from "@/lib/format";
+import { cost, count, duration, moment } from "@/lib/format";
 import { useIsNarrow } from "@/lib/media";
+import { Steps } from "@/tools/Steps";
 import { IconButton } from "@/ui/Button";
 import { Drawer } from "@/ui/Dialog";
 import { Notice } from "@/ui/Notice";
 import { Empty } from "@/ui/states";
-import { Steps } from "@/tools/Steps";
 import { useProgress } from "./follow";
 import { useHistoryWhenSeen } from "./history";
 import { isUnfinished } from "./progress";
@@ -77,22 +77,23 @@ function RunCard({ run, question, newest }: { run: Run; question?: string; newes
 function RunDetails({ run }: { run: Run }) {
   const { usage, ended_at, created_at, error } = run;
   const { steps } = useProgress(run.id);
- const element = useHistoryWhenSeen<HTMLDivElement>(isUnfinished(run) ? null : run.id);
- const counted = usage.input_tokens + usage.output_tokens > 0;
+  const element = useHistoryWhenSeen<HTMLDivElement>(isUnfinished(run) ? null : run.id);
+  const counted = usage.input_tokens + usage.output_tokens > 0;
   const facts = {
     Model: run.served_model ?? run.model,
     Provider: run.provider,
     Started: moment(created_at),
-    Took: ended_at && `${((Date.parse(ended_at) - Date.parse(created_at)) / 1000).toFixed(1)} s`,
+    Took: ended_at && duration(Date.parse(ended_at) - Date.parse(created_at)),
     Tokens:
       counted &&
       `${usage.estimated ? "About " : ""}${count(usage.input_tokens)} in · ${count(usage.output_tokens)} out`,
     Cost: usage.cost_micros > 0 && cost(usage.cost_micros),
     "Waits for": run.approval?.name,
-Run: <code>{run.id}</code>,
+    Run: <code>{run.id}</code>,
   };
   return (
-    <div className="stack" ref={element}><dl>
+    <div className="stack" ref={element}>
+      <dl>
         {Object.entries(facts).map(
           ([name, value]) =>
             value && (
@@ -102,7 +103,8 @@ Run: <code>{run.id}</code>,
               </div>
             ),
         )}
-      </dl>{steps.length > 0 && <Steps steps={steps} />}
+      </dl>
+      {steps.length > 0 && <Steps steps={steps} />}
       {error && (
         <Notice>
           {error.message} <code>{error.code}</code>

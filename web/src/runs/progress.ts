@@ -43,7 +43,10 @@ export function advance(before: Progress, { cursor, event }: Entry): Progress {
     case "message_completed":
       return { ...progress, text: event.text, places: event.place_cards };
     case "tool_call_started":
-      return { ...progress, steps: [...steps, { id: event.call_id, name: event.name, arguments: event.arguments, at: text.length }] };
+      return {
+        ...progress,
+        steps: [...steps, { id: event.call_id, name: event.name, arguments: event.arguments, at: text.length }],
+      };
     case "tool_call_completed":
       return withResult(event.call_id, { output: event.output });
     case "tool_call_failed":

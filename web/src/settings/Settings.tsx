@@ -15,7 +15,7 @@ const SECTIONS = [
   { id: "providers", label: "Providers", icon: Plug, Screen: OwnProviders },
   { id: "agents", label: "Agents", icon: Bot, Screen: AgentSettings },
   { id: "tools", label: "Tools", icon: Wrench, Screen: ToolSettings },
-{ id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
+  { id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
   { id: "usage", label: "Usage", icon: ChartColumn, Screen: UsageSettings },
   { id: "users", label: "Users", icon: Users, Screen: UserSettings, forOperators: true },
   { id: "shared", label: "Shared keys", icon: Share2, Screen: SharedProviders, forOperators: true },

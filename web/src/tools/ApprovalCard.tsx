@@ -10,7 +10,10 @@ import { ToolName } from "./ToolName";
 
 export function ApprovalCard({ run, call }: { run: Run; call: ApprovalRequested }) {
   const params = { path: { run_id: run.id, call_id: call.call_id } };
-  const decide = useChange((approve: boolean) => api.POST("/api/runs/{run_id}/approvals/{call_id}", { params, body: { approve } }), transcriptKey(run.chat_id));
+  const decide = useChange(
+    (approve: boolean) => api.POST("/api/runs/{run_id}/approvals/{call_id}", { params, body: { approve } }),
+    transcriptKey(run.chat_id),
+  );
   const answer = (approve: boolean) => ({
     busy: decide.isPending && decide.variables === approve,
     disabled: decide.isPending && decide.variables !== approve,

@@ -15,7 +15,11 @@ import { TOOLS, useTools } from "./tools";
 type Grant = ToolView["grant"];
 type Changes = Record<string, Grant | null>;
 
-const GRANTS = [["allow", "Allow"], ["ask", "Ask"], ["deny", "Deny"]] as const;
+const GRANTS = [
+  ["allow", "Allow"],
+  ["ask", "Ask"],
+  ["deny", "Deny"],
+] as const;
 const SHOWN_AT_FIRST = 30;
 
 export function Grants() {
@@ -24,7 +28,11 @@ export function Grants() {
   const query = useTools(agentId);
   const saved = useAgents().data?.find(({ id }) => id === agentId)?.grants ?? {};
   const rules = Object.entries(saved).filter(([pattern]) => pattern.endsWith("*"));
-  const patch = useChange((grants: Changes) => api.PATCH("/api/agents/{agent_id}", { ...onAgent(agentId), body: { grants } }), AGENTS, TOOLS);
+  const patch = useChange(
+    (grants: Changes) => api.PATCH("/api/agents/{agent_id}", { ...onAgent(agentId), body: { grants } }),
+    AGENTS,
+    TOOLS,
+  );
   const change = (grants: Changes) => patch.mutate(grants, orToast);
 
   // Going back to the default removes the grant. Allowing fetch_page by name would also stop it asking about strange URLs.
@@ -38,14 +46,35 @@ export function Grants() {
     change({ ...Object.fromEntries(own.map((pattern) => [pattern, null])), [`${source}__*`]: value });
   }
 
-  const matches = ({ name, description }: ToolView) => `${name} ${description}`.toLowerCase().includes(search.trim().toLowerCase());
+  const matches = ({ name, description }: ToolView) =>
+    `${name} ${description}`.toLowerCase().includes(search.trim().toLowerCase());
   return (
-    <Section title="Grants" about="What an agent may do on its own, must ask you for, or never sees." action={<AgentPicker agentId={agentId} onChoose={setAgentId} />}>
-      <input className="input" type="search" aria-label="Search tools" placeholder="Search tools" value={search} onChange={(event) => setSearch(event.target.value)} />
-      <Loaded query={{ ...query, data: query.data?.filter(matches) }} empty={<Empty icon={SearchX} title="No tool matches" />}>
+    <Section
+      title="Grants"
+      about="What an agent may do on its own, must ask you for, or never sees."
+      action={<AgentPicker agentId={agentId} onChoose={setAgentId} />}
+    >
+      <input
+        className="input"
+        type="search"
+        aria-label="Search tools"
+        placeholder="Search tools"
+        value={search}
+        onChange={(event) => setSearch(event.target.value)}
+      />
+      <Loaded
+        query={{ ...query, data: query.data?.filter(matches) }}
+        empty={<Empty icon={SearchX} title="No tool matches" />}
+      >
         {(tools) =>
           [...Map.groupBy(tools, ({ source }) => source)].map(([source, group]) => (
-            <Group key={source} source={source} tools={group} onGrant={grant} onGrantAll={source === "built-in" || search ? undefined : (value) => grantAll(source, value)} />
+            <Group
+              key={source}
+              source={source}
+              tools={group}
+              onGrant={grant}
+              onGrantAll={source === "built-in" || search ? undefined : (value) => grantAll(source, value)}
+            />
           ))
         }
       </Loaded>
@@ -77,9 +106,18 @@ function Group({ source, tools, onGrant, onGrantAll }: GroupProps) {
     <div className="stack grant-group">
       <div className="row">
         <h3 className="grow clip">{source === "built-in" ? "Built in" : source}</h3>
-        {onGrantAll && GRANTS.map(([value, label]) => (
-          <button key={value} type="button" className="link" aria-label={`${label} all of ${source}`} onClick={() => onGrantAll(value)}>{label} all</button>
-        ))}
+        {onGrantAll &&
+          GRANTS.map(([value, label]) => (
+            <button
+              key={value}
+              type="button"
+              className="link"
+              aria-label={`${label} all of ${source}`}
+              onClick={() => onGrantAll(value)}
+            >
+              {label} all
+            </button>
+          ))}
       </div>
       <Items>
         {(whole ? tools : tools.slice(0, SHOWN_AT_FIRST)).map((tool) => (
@@ -93,12 +131,19 @@ function Group({ source, tools, onGrant, onGrantAll }: GroupProps) {
                 </div>
                 <p className="hint">{tool.description.slice(0, 400)}</p>
               </div>
-              <Segments label={tool.name} options={GRANTS} value={tool.grant} onChange={(value) => onGrant(tool, value)} />
+              <Segments
+                label={tool.name}
+                options={GRANTS}
+                value={tool.grant}
+                onChange={(value) => onGrant(tool, value)}
+              />
             </div>
           </li>
         ))}
       </Items>
-      {!whole && tools.length > SHOWN_AT_FIRST && <Button onClick={() => setWhole(true)}>Show all {tools.length}</Button>}
+      {!whole && tools.length > SHOWN_AT_FIRST && (
+        <Button onClick={() => setWhole(true)}>Show all {tools.length}</Button>
+      )}
     </div>
   );
 }

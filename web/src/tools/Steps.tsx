@@ -18,13 +18,24 @@ export function Steps({ steps }: { steps: Step[] }) {
 }
 
 export function Arguments({ values }: { values: Step["arguments"] }) {
-  return Object.keys(values).length > 0 && <CodeBlock caption="Arguments" language="json" code={JSON.stringify(values, null, 2)} />;
+  return (
+    Object.keys(values).length > 0 && (
+      <CodeBlock caption="Arguments" language="json" code={JSON.stringify(values, null, 2)} />
+    )
+  );
 }
 
 function stateOf({ error, output }: Step) {
   if (error?.code === "declined") return { icon: <Ban />, label: "Declined", tone: "" };
-  if (error) return { icon: <CircleAlert />, label: error.code === "outcome_unknown" ? "Outcome unknown" : "Failed", tone: "failure" };
-  return output === undefined ? { icon: <Spinner />, label: "Running", tone: "" } : { icon: <Check />, label: "Done", tone: "done" };
+  if (error)
+    return {
+      icon: <CircleAlert />,
+      label: error.code === "outcome_unknown" ? "Outcome unknown" : "Failed",
+      tone: "failure",
+    };
+  return output === undefined
+    ? { icon: <Spinner />, label: "Running", tone: "" }
+    : { icon: <Check />, label: "Done", tone: "done" };
 }
 
 const StepRow = memo(function StepRow({ step }: { step: Step }) {

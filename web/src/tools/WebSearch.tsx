@@ -29,7 +29,9 @@ export function WebSearch() {
               detail={backend ? (url ?? tool ?? "With your saved key") : "Use SearXNG, Tavily or an MCP server’s tool."}
               actions={
                 <>
-                  <Button aria-label={`${backend ? "Change" : "Set up"} web search`} onClick={() => ask("edit")}>{backend ? "Change" : "Set up"}</Button>
+                  <Button aria-label={`${backend ? "Change" : "Set up"} web search`} onClick={() => ask("edit")}>
+                    {backend ? "Change" : "Set up"}
+                  </Button>
                   {backend && <IconButton icon={Trash2} label="Turn off web search" onClick={() => ask("remove")} />}
                 </>
               }
@@ -39,7 +41,14 @@ export function WebSearch() {
       </Loaded>
       {asking === "edit" && query.data && <SearchDialog saved={query.data} onClose={onClose} />}
       {asking === "remove" && (
-        <FormDialog title="Turn off web search?" action="Turn off" danger onClose={onClose} changes={[TOOLS]} submit={() => api.DELETE("/api/tools/web-search")}>
+        <FormDialog
+          title="Turn off web search?"
+          action="Turn off"
+          danger
+          onClose={onClose}
+          changes={[TOOLS]}
+          submit={() => api.DELETE("/api/tools/web-search")}
+        >
           <p>Its address and key are forgotten.</p>
         </FormDialog>
       )}
@@ -51,16 +60,41 @@ function SearchDialog({ saved, onClose }: { saved: WebSearchView; onClose: () =>
   const [backend, setBackend] = useState(saved.backend ?? "searxng");
   const tools = useTools().data?.filter(({ source }) => source !== "built-in");
   const save = (field: ReadField) =>
-    api.PUT("/api/tools/web-search", { body: { backend, url: field("url") || null, api_key: field("api_key") || null, tool: field("tool") || null } });
+    api.PUT("/api/tools/web-search", {
+      body: { backend, url: field("url") || null, api_key: field("api_key") || null, tool: field("tool") || null },
+    });
   return (
     <FormDialog title="Web search" action="Save" onClose={onClose} changes={[TOOLS]} submit={save}>
-      <Segments label="Backend" options={Object.entries(BACKENDS) as [Backend, string][]} value={backend} onChange={setBackend} />
-      {backend === "searxng" && <Field label="URL" name="url" type="url" required placeholder="https://search.example.com" defaultValue={(saved.backend === backend && saved.url) || ""} hint="The instance must allow the json format." />}
+      <Segments
+        label="Backend"
+        options={Object.entries(BACKENDS) as [Backend, string][]}
+        value={backend}
+        onChange={setBackend}
+      />
+      {backend === "searxng" && (
+        <Field
+          label="URL"
+          name="url"
+          type="url"
+          required
+          placeholder="https://search.example.com"
+          defaultValue={(saved.backend === backend && saved.url) || ""}
+          hint="The instance must allow the json format."
+        />
+      )}
       {backend === "tavily" && <Field label="API key" name="api_key" type="password" required />}
       {backend === "mcp" && (
-        <SelectField label="Tool" name="tool" required defaultValue={saved.tool ?? ""} hint="Any tool that takes one required string.">
+        <SelectField
+          label="Tool"
+          name="tool"
+          required
+          defaultValue={saved.tool ?? ""}
+          hint="Any tool that takes one required string."
+        >
           <option value="">{tools?.length ? "Choose a tool" : "Add an MCP server first"}</option>
-          {tools?.map(({ name }) => <option key={name}>{name}</option>)}
+          {tools?.map(({ name }) => (
+            <option key={name}>{name}</option>
+          ))}
         </SelectField>
       )}
     </FormDialog>

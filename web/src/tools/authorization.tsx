@@ -14,8 +14,14 @@ const redirect_uri = `${location.origin}/settings/tools`;
 
 export function AuthorizeDialog({ server, onClose }: { server: McpServer; onClose: () => void }) {
   async function begin(field: ReadField) {
-    const request = { redirect_uri, client_id: field("client_id") || null, client_secret: field("client_secret") || null };
-    const begun = await body(api.POST("/api/mcp-servers/{server_id}/authorization", { ...onServer(server.id), body: request }));
+    const request = {
+      redirect_uri,
+      client_id: field("client_id") || null,
+      client_secret: field("client_secret") || null,
+    };
+    const begun = await body(
+      api.POST("/api/mcp-servers/{server_id}/authorization", { ...onServer(server.id), body: request }),
+    );
     const url = safeUrl(begun.authorization_url);
     if (!url) throw new Error("The server’s sign-in page is not a web address.");
     sessionStorage.setItem(AUTHORIZING, server.id);
@@ -27,7 +33,15 @@ export function AuthorizeDialog({ server, onClose }: { server: McpServer; onClos
       <details>
         <summary className="link">The server needs a registered client</summary>
         <div className="stack client-fields">
-          <Field label="Client id" name="client_id" hint={<>Register it with the redirect URI <code>{redirect_uri}</code>.</>} />
+          <Field
+            label="Client id"
+            name="client_id"
+            hint={
+              <>
+                Register it with the redirect URI <code>{redirect_uri}</code>.
+              </>
+            }
+          />
           <Field label="Client secret (optional)" name="client_secret" type="password" />
         </div>
       </details>
@@ -37,7 +51,8 @@ export function AuthorizeDialog({ server, onClose }: { server: McpServer; onClos
 
 async function complete([serverId, answer]: [string, URLSearchParams]) {
   const [code, state] = [answer.get("code"), answer.get("state")];
-  if (!code || !state) throw new Error(`The server did not authorize Parley: ${answer.get("error_description") ?? answer.get("error")}`);
+  if (!code || !state)
+    throw new Error(`The server did not authorize Parley: ${answer.get("error_description") ?? answer.get("error")}`);
   const request = { ...onServer(serverId), body: { code, state, iss: answer.get("iss") } };
   return await body(api.POST("/api/mcp-servers/{server_id}/authorization/complete", request));
 }

@@ -1,4 +1,4 @@
-import { type ComponentProps, type ReactNode, useId } from "react";
+import { type ComponentProps, createElement, type ReactNode, useId } from "react";
 
 /** Gives the trimmed value of the control with this name. */
 export type ReadField = (name: string) => string;
@@ -23,33 +23,25 @@ type FieldProps<Tag extends "input" | "textarea" | "select"> = {
   hint?: ReactNode;
 } & ComponentProps<Tag>;
 
-function labelled<Tag extends "input" | "textarea" | "select">(tag: Tag) {
-  const Control = tag as "input";
-  return function Labelled({ label, hint, ...rest }: FieldProps<Tag>) {
-    const id = useId();
-    return (
-      <div className="field">
-        <label htmlFor={id}>{label}</label>
-        <Control
-          id={id}
-          className="input"
-          autoComplete="off"
-          aria-describedby={hint ? `${id}-hint` : undefined}
-          {...(rest as object)}
-        />
-        {hint && (
-          <p id={`${id}-hint`} className="hint">
-            {hint}
-          </p>
-        )}
-      </div>
-    );
-  };
+function Labelled({ tag, label, hint, ...rest }: { tag: string; label: string; hint?: ReactNode }) {
+  const id = useId();
+  const hintId = hint ? `${id}-hint` : undefined;
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {createElement(tag, { id, className: "input", autoComplete: "off", "aria-describedby": hintId, ...rest })}
+      {hint && (
+        <p id={hintId} className="hint">
+          {hint}
+        </p>
+      )}
+    </div>
+  );
 }
 
-export const Field = labelled("input");
-export const TextField = labelled("textarea");
-export const SelectField = labelled("select");
+export const Field = (props: FieldProps<"input">) => <Labelled tag="input" {...props} />;
+export const TextField = (props: FieldProps<"textarea">) => <Labelled tag="textarea" {...props} />;
+export const SelectField = (props: FieldProps<"select">) => <Labelled tag="select" {...props} />;
 
 export function Checkbox({ label, ...rest }: { label: string } & ComponentProps<"input">) {
   return (

@@ -7,7 +7,7 @@ const shortDay = (day?: string) => day && dayFormat.format(new Date(day));
 /** A round number at or above the value, whose half is round too. */
 function ceiling(value: number): number {
   const unit = 10 ** Math.floor(Math.log10(value || 1));
-  return unit * ([1, 2, 4, 6, 8].find((step) => step * unit >= value) ?? 10);
+  return unit * ([1, 1.2, 1.6, 2, 3, 4, 6, 8].find((step) => step * unit >= value) ?? 10);
 }
 
 export const Swatch = ({ colour }: { colour: string }) => <i className="swatch" style={{ background: colour }} />;
@@ -60,11 +60,13 @@ export function Chart({ days, series, measure }: { days: string[]; series: Serie
       </div>
       <figcaption className="row wrap">
         <strong>{shown ? shortDay(shown.day) : "These models have no listed price."}</strong>
-        {shown?.parts.map(({ key, model, value, colour }) => (
-          <span key={key}>
-            <Swatch colour={colour} /> {model} <strong>{measure.show(value)}</strong>
-          </span>
-        ))}
+        {shown &&
+          series.map(({ key, model, colour }) => (
+            <span key={key}>
+              <Swatch colour={colour} /> {model}{" "}
+              <strong>{measure.show(shown.parts.find((part) => part.key === key)?.value ?? 0)}</strong>
+            </span>
+          ))}
       </figcaption>
     </figure>
   );
