@@ -168,6 +168,34 @@ def test_older_messages_load_on_scrolling_up_and_the_reader_keeps_their_place(ta
     expect(tab.questions.last).to_be_in_viewport()
 
 
+def test_a_long_reply_is_followed_until_the_reader_scrolls_up(tab, provider):
+    gate = Gate()
+    provider.will(say("Start\n\n", "Line\n\n" * 60, "Middle\n\n", gate, "Line\n\n" * 60, "End"))
+    tab.send("Go on")
+    expect(tab.page.get_by_text("Middle")).to_be_in_viewport()
+    tab.field("Messages").evaluate("box => box.scrollTop -= 20")
+    expect(tab.button("Go to the latest message")).to_be_visible()
+    gate.open()
+    expect(tab.button("Copy reply")).to_be_visible()
+    expect(tab.page.get_by_text("Middle")).to_be_in_viewport()
+    tab.button("Go to the latest message").click()
+    expect(tab.page.get_by_text("End", exact=True)).to_be_in_viewport()
+
+
+def test_a_reply_cut_short_by_a_crash_is_marked_without_a_reload(process, provider, new_tab):
+    provider.will(say(*["word "] * 1000, pace=0.05), say("Whole"))
+    tab = new_tab(process.url).visit(key=process.start_with_model().owner.key)
+    tab.expects_failed_requests("ERR_")
+    tab.send("Hello")
+    expect(tab.answers).to_contain_text(["word " * 40])
+    process.kill()
+    tab.shows("Reconnecting")
+    process.start_with_model()
+    tab.shows("Interrupted · partial reply")
+    tab.button("Retry").click()
+    tab.settles_on(["Hello"], [only_chat(process.owner)[1], "Whole"])
+
+
 def test_hostile_markdown_stays_text(tab, provider, trap):
     markup = f'<img src="{trap.origin}/a" onerror="document.title=1"><script>document.title=1</script>'
     links = "[one](javascript:alert(1)) [two](&#106;avascript:alert(1)) [three](data:text/html,x) [four](/api/me)"

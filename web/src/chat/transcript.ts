@@ -60,6 +60,7 @@ export function useTranscript(chatId: string | undefined) {
     queryKey: transcriptKey(chatId ?? ""),
     queryFn: chatId ? () => readTranscript(chatId) : skipToken,
     staleTime: 0,
+    structuralSharing: false, // It matches by position, and so would copy every message when older ones arrive.
   });
 }
 

@@ -17,9 +17,12 @@ export function useStickToEnd(firstItem: string | undefined) {
   useLayoutEffect(() => {
     const box = scroller.current as HTMLElement;
     function note() {
-      const near = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PX;
-      const rose = box.scrollTop < place.current.top && box.scrollHeight >= place.current.height;
-      place.current = { stuck: near || (place.current.stuck && !rose), top: box.scrollTop, height: box.scrollHeight };
+      const { stuck, top, height } = place.current;
+      const gap = box.scrollHeight - box.scrollTop - box.clientHeight;
+      // The least move up lets go, or a fast reply would pull against the reader's hand.
+      const rose = box.scrollTop < top && box.scrollHeight >= height;
+      const arrived = gap < (box.scrollTop > top ? NEAR_PX : 2);
+      place.current = { stuck: arrived || (stuck && !rose), top: box.scrollTop, height: box.scrollHeight };
       setAway(!place.current.stuck);
     }
     const growth = new ResizeObserver(() => {

@@ -107,7 +107,7 @@ export function KeySettings() {
       {issued && (
         <Dialog title="Your new key" onClose={() => setIssued(undefined)}>
           <Notice tone="warning">Copy it now. It is never shown again.</Notice>
-          <CodeBlock caption="Key" code={issued.key} />
+          <CodeBlock wrapped caption="Key" code={issued.key} />
           <CodeBlock caption="Snippet" language="bash" code={snippetFor(issued.key, issued.scope)} />
           <Button look="primary" onClick={() => setIssued(undefined)}>
             Done

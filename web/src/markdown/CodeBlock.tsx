@@ -8,9 +8,17 @@ const MOST_COLOURED = 20_000;
 const Plain = ({ code }: { code: string; language: string }) => code;
 const Highlighted = lazy(() => import("./highlight").catch(() => ({ default: Plain })));
 
-export function CodeBlock({ code, language, caption }: { code: string; language?: string; caption?: string }) {
+interface CodeBlockProps {
+  code: string;
+  language?: string;
+  caption?: string;
+  /** Long lines break, and do not scroll out of sight. */
+  wrapped?: boolean;
+}
+
+export function CodeBlock({ code, language, caption, wrapped }: CodeBlockProps) {
   return (
-    <div className="code-block">
+    <div className={`code-block ${wrapped ? "wrapped" : ""}`}>
       <div className="row">
         <span className="grow clip">{caption ?? (language || "text")}</span>
         <CopyButton text={code} label={`Copy ${caption?.toLowerCase() ?? "code"}`} />

@@ -20,7 +20,7 @@ export function Steps({ steps }: { steps: Step[] }) {
 export function Arguments({ values }: { values: Step["arguments"] }) {
   return (
     Object.keys(values).length > 0 && (
-      <CodeBlock caption="Arguments" language="json" code={JSON.stringify(values, null, 2)} />
+      <CodeBlock wrapped caption="Arguments" language="json" code={JSON.stringify(values, null, 2)} />
     )
   );
 }
@@ -55,7 +55,7 @@ const StepRow = memo(function StepRow({ step }: { step: Step }) {
       {open && (
         <div className="stack">
           <Arguments values={step.arguments} />
-          {step.output !== undefined && <CodeBlock caption="Result" code={step.output} />}
+          {step.output !== undefined && <CodeBlock wrapped caption="Result" code={step.output} />}
           {step.error && <Notice>{step.error.message}</Notice>}
         </div>
       )}
