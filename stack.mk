@@ -31,7 +31,7 @@ test-stack: lint-stack build-stack $(LAMBDA_RUNTIME) ## Also build the stack, an
 sam-local: build-stack install ## Serve the api function with `sam local`, on moto. Needs Docker.
 	$(BIN)/python -m tests.stack.sam_local env $(QUIET_SAM)
 
-bench-aws: build-stack install ## Measure what docs/aws-figures.md reports.
+bench-aws: build-stack install .tools/usual-libraries ## Measure what docs/aws-figures.md reports.
 	$(BIN)/python -m benchmarks.aws_turn
 	$(BIN)/python -m benchmarks.aws_cold_start
 
@@ -39,6 +39,7 @@ bench-aws: build-stack install ## Measure what docs/aws-figures.md reports.
 PRECOMPILE = $(LAMBDA_PYTHON) -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -s "$(ARTIFACTS_DIR)"
 TERMINAL_ONLY := markdown-it-py platformdirs prompt-toolkit rich typer
 
+.SILENT: layer function
 layer: $(LAMBDA_PYTHON) $(if $(wildcard web/package.json),web)
 	$(UV) export --quiet --frozen --no-dev --extra aws --no-emit-project $(TERMINAL_ONLY:%=--prune %) \
 		--output-file "$(ARTIFACTS_DIR)/requirements.txt"
@@ -60,6 +61,9 @@ $(LAMBDA_PYTHON): | $(UV)
 
 $(LAMBDA_RUNTIME): | $(LAMBDA_PYTHON)
 	$(UV) pip install --quiet --python $(LAMBDA_PYTHON) --target $@ awslambdaric==4.2.3
+
+.tools/usual-libraries: | $(LAMBDA_PYTHON)
+	$(UV) pip install --quiet --python $(LAMBDA_PYTHON) --target $@ --compile-bytecode openai==3.77.0 pillow-heif==1.9.0
 
 # It has an environment of its own, because it pins an older boto3.
 $(SAM): | $(UV)

@@ -108,8 +108,6 @@ Globals:
           Fn::Sub: arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-run
         PARLEY_AWS_TIMER_TARGET: &timer-target
           Fn::Sub: arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-schedule-due
-        # Lets `sam local` point the functions at an emulator. It can override a variable, but not add one.
-        AWS_ENDPOINT_URL: !Ref AWS::NoValue
 
 Resources:
   # Data. It outlives the stack, unless the stack's first creation fails.
@@ -403,6 +401,8 @@ Resources:
 
   Distribution:
     Type: AWS::CloudFront::Distribution
+    Metadata:
+      cfn-lint: { config: { ignore_checks: [W1030] } } # A rule keeps the empty CertificateArn from being used.
     Properties:
       DistributionConfig:
         Enabled: true

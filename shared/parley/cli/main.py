@@ -2,13 +2,17 @@
 
 import shlex
 import sys
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from platformdirs import user_data_path
 
 from parley.core.errors import ParleyError, SetupError
+
+if TYPE_CHECKING:
+    from parley.cli.stack import DeployedStack
 
 app = typer.Typer(
     help="Parley: a chat backend that never loses or doubles a message.",
@@ -23,6 +27,8 @@ DEFAULT_DATA = user_data_path("parley")
 Data = Annotated[Path, typer.Option(envvar="PARLEY_DATA", help="The local server's data folder.", resolve_path=True)]
 Url = Annotated[str | None, typer.Option(envvar="PARLEY_URL", help="A server's address. Default: the local one.")]
 Key = Annotated[str | None, typer.Option(envvar="PARLEY_KEY", help="An API key. Default: the local owner's.")]
+Stack = Annotated[str | None, typer.Option(help="Work on this AWS stack, with your AWS credentials.")]
+Region = Annotated[str | None, typer.Option(envvar="AWS_REGION", help="The stack's region. Default: your profile's.")]
 
 
 @app.command()
@@ -74,20 +80,54 @@ def add_user(
     name: Annotated[str | None, typer.Option(help="The name that others see.")] = None,
     operator: Annotated[bool, typer.Option("--operator", help="Let them manage users and shared keys.")] = False,
     data: Data = DEFAULT_DATA,
+    stack: Stack = None,
+    region: Region = None,
 ) -> None:
-    """Create a user, or find them, and print a new admin key. Works while the server runs."""
+    """Create a user, or find them, and print a new admin key. On a stack, also invite them to sign in."""
     from parley.cli.admin import add_user, local_store
 
-    print(add_user(local_store(data, create=True), email, name, operator))
+    if stack:
+        deployed = _find_stack(stack, region)
+        print(add_user(deployed.store(), email, name, operator))
+        print(deployed.invite(email), file=sys.stderr)
+    else:
+        print(add_user(local_store(data, create=True), email, name, operator))
 
 
 @runs.command("show")
-def show_run(run_id: str, url: Url = None, key: Key = None, data: Data = DEFAULT_DATA) -> None:
+def show_run(
+    run_id: str, url: Url = None, key: Key = None, data: Data = DEFAULT_DATA, stack: Stack = None, region: Region = None
+) -> None:
     """Print a run: its status, model and usage, and for a failure the step and what the provider answered."""
     from parley.cli.admin import find_run, local_store
     from parley.cli.runs import describe_run, fetch_run
 
-    print(describe_run(fetch_run(run_id, url, key, data) if url or key else find_run(local_store(data), run_id)))
+    if stack:
+        run = find_run(_find_stack(stack, region).store(), run_id)
+    else:
+        run = fetch_run(run_id, url, key, data) if url or key else find_run(local_store(data), run_id)
+    print(describe_run(run))
+
+
+@app.command()
+def doctor(
+    url: Annotated[str, typer.Argument(help="The deployment's address.")], key: Key = None, data: Data = DEFAULT_DATA
+) -> None:
+    """Check a deployment: sign-in, a stream, a cancel and a background run. It makes three short model calls."""
+    from parley.cli.client import Client
+    from parley.cli.doctor import examine
+
+    if not url.startswith(("http://", "https://")):
+        raise typer.BadParameter("The address must start with http:// or https://.")
+    raise typer.Exit(0 if examine(Client.locate(url, key, data)) else 1)
+
+
+def _find_stack(name: str, region: str | None) -> "DeployedStack":
+    if find_spec("botocore") is None:
+        raise SetupError("--stack needs the AWS libraries. Install them with `make install`.")
+    from parley.cli.stack import DeployedStack
+
+    return DeployedStack(name, region)
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ class Cloud:
     @contextmanager
     def fresh(self):
         self.calls, self.refused, self.weather = [], [], Weather()
-        self.runners, self.retry_waits, self.retry_speed = {}, [], 1
+        self.runners, self.default_runner, self.retry_waits, self.retry_speed = {}, None, [], 1
         self._closed = threading.Event()
         self._create_resources()
         try:
@@ -101,7 +101,7 @@ class Cloud:
     def _run_task(self, function_arn, event):
         """`runners` says who executes each ticket. An execution that has nobody ends, as if it had died."""
         assert iam.allows(self._statements("RunMachineRole"), "lambda:InvokeFunction", function_arn)
-        runner = self.runners.get("{run_id}-{generation}".format_map(event["ticket"]))
+        runner = self.runners.get("{run_id}-{generation}".format_map(event["ticket"]), self.default_runner)
         return runner(event) if runner else {"next": "stop"}
 
     def _wait_to_retry(self, seconds):
