@@ -40,20 +40,22 @@ PRECOMPILE = $(LAMBDA_PYTHON) -m compileall -q -f -j 0 --invalidation-mode unche
 TERMINAL_ONLY := markdown-it-py platformdirs prompt-toolkit rich typer
 
 .SILENT: layer function
-layer: $(LAMBDA_PYTHON) $(if $(wildcard web/package.json),web)
+layer: $(LAMBDA_PYTHON)
 	$(UV) export --quiet --frozen --no-dev --extra aws --no-emit-project $(TERMINAL_ONLY:%=--prune %) \
 		--output-file "$(ARTIFACTS_DIR)/requirements.txt"
 	$(UV) pip install --quiet --python $(LAMBDA_PYTHON) --python-platform $(PROCESSOR)-manylinux_2_34 \
 		--only-binary :all: --no-deps --link-mode copy \
 		--requirement "$(ARTIFACTS_DIR)/requirements.txt" --target "$(ARTIFACTS_DIR)/python"
-	cp -R shared/parley "$(ARTIFACTS_DIR)/python"
-	cd "$(ARTIFACTS_DIR)" && rm -r requirements.txt python/bin python/parley/cli python/parley/local
-	find "$(ARTIFACTS_DIR)" -name __pycache__ -prune -exec rm -r {} +
+	rm -r "$(ARTIFACTS_DIR)/requirements.txt" "$(ARTIFACTS_DIR)/python/bin"
 	$(PRECOMPILE) -p /opt "$(ARTIFACTS_DIR)"
 
-function: $(LAMBDA_PYTHON)
+# SAM publishes a version when a function changes, but not when its layer does. So the function holds the lock's sum.
+function: $(LAMBDA_PYTHON) $(if $(wildcard web/package.json),web)
+	tar -C shared --exclude __pycache__ --exclude parley/cli --exclude parley/local -cf - parley \
+		| tar -C "$(ARTIFACTS_DIR)" -xf -
 	cp functions/*.py "$(ARTIFACTS_DIR)"
 	install -m 755 functions/run.sh "$(ARTIFACTS_DIR)"
+	cat uv.lock stack.mk | cksum > "$(ARTIFACTS_DIR)/layer.sum"
 	$(PRECOMPILE) -p /var/task "$(ARTIFACTS_DIR)"
 
 $(LAMBDA_PYTHON): | $(UV)

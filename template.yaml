@@ -1,5 +1,7 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Transform: AWS::Serverless-2016-10-31
+Transform:
+  - AWS::LanguageExtensions # Fills in the parameters first. Otherwise SAM publishes no new version when one changes.
+  - AWS::Serverless-2016-10-31
 Description: Parley, a chat backend that never loses or doubles a message.
 
 Metadata:
@@ -220,7 +222,7 @@ Resources:
         Statement:
           - { Effect: Allow, Action: [kms:Encrypt, kms:Decrypt], Resource: !GetAtt VaultKey.Arn }
 
-  # Code. Both layers are built, since the architecture is chosen only at deployment.
+  # Code. A layer holds the libraries. Both layers are built, since the architecture is chosen at deployment.
 
   CoreArm:
     Type: AWS::Serverless::LayerVersion
@@ -253,6 +255,7 @@ Resources:
       Timeout: 29
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
+      VersionDeletionPolicy: Delete
       SnapStart: { ApplyOn: !Ref SnapStart }
       Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers, !Ref UseVault]
       Environment:
@@ -274,6 +277,7 @@ Resources:
       Timeout: 900
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
+      VersionDeletionPolicy: Delete
       SnapStart: { ApplyOn: !Ref SnapStart }
       Policies: [!Ref UseStore, !Ref StartRuns, !Ref UseVault]
       Layers:

@@ -1,4 +1,4 @@
-# A function is only its entry point. The code is in the layer.
+# Every function ships the same files: the entry points, and the parley package with its web page.
 
 build-%:
 	$(MAKE) -C .. function

@@ -1,4 +1,4 @@
-# The core layer: the parley package, the web page, and the libraries that uv.lock pins.
+# The core layer: the libraries that uv.lock pins.
 
 build-CoreArm:
 	$(MAKE) -C ../.. layer PROCESSOR=aarch64

@@ -107,23 +107,22 @@ def test_the_start_script_streams_a_turn_and_reports_it(cloud, user, provider, e
     assert (user.run(stream.seen.run_id)["trace_id"], "planted" in log.text()) == (TRACE_ID, False)
 
 
-def test_every_module_and_lazy_library_can_be_imported_from_the_layer():
-    modules = [
-        ".".join(path.relative_to(built.LAYER).with_suffix("").parts) for path in built.LAYER.glob("parley/**/*.py")
-    ]
+def test_every_module_and_lazy_library_can_be_imported():
+    code = BUILD / "ApiFunction"
+    modules = [".".join(path.relative_to(code).with_suffix("").parts) for path in code.glob("parley/**/*.py")]
     script = f"import {', '.join([*modules, 'mcp', 'jsonschema', 'selectolax.lexbor', 'jwt'])}"
-    subprocess.run([built.PYTHON, "-S", "-B", "-c", script], env={"PYTHONPATH": str(built.LAYER)}, check=True)
+    subprocess.run([built.PYTHON, "-S", "-B", "-c", script], cwd=code, env={"PYTHONPATH": str(built.LAYER)}, check=True)
 
 
 @pytest.mark.parametrize("layer", ELF_MACHINES)
 def test_a_layer_is_for_its_architecture_precompiled_and_within_lambdas_limit(layer):
-    files = [path for path in (BUILD / layer).rglob("*") if path.is_file()]
+    files = [path for part in (layer, "StreamFunction") for path in (BUILD / part).rglob("*") if path.is_file()]
     assert {path.read_bytes()[18] for path in files if path.suffix == ".so"} == {ELF_MACHINES[layer]}
     sources = [path for path in files if path.suffix == ".py"]
     compiled = [path.parent / "__pycache__" / f"{path.stem}.cpython-313.pyc" for path in sources]
     assert {path.read_bytes()[4] for path in compiled} == {1}, "checked by neither time nor hash"
-    room_for_adapter_and_function = 20 * 2**20
-    assert sum(path.stat().st_size for path in files) < 250 * 2**20 - room_for_adapter_and_function
+    room_for_the_adapter = 20 * 2**20
+    assert sum(path.stat().st_size for path in files) < 250 * 2**20 - room_for_the_adapter
 
 
 def test_the_start_script_can_be_executed():
@@ -151,7 +150,8 @@ from samcli.commands.local.start_api.cli import cli
 assert {option for option in sys.argv if option.startswith("--")} <= {o for p in cli.params for o in p.opts}
 stacks, _ = SamLocalStackProvider.get_stacks(sys.argv[sys.argv.index("--template") + 1])
 function, (route,) = SamFunctionProvider(stacks).get("ApiFunction"), ApiProvider(stacks).routes
-print("found", route.path, function.handler, len(function.layers), "AWS_ENDPOINT_URL" in function.environment["Variables"])
+variables = function.environment["Variables"]
+print("found", route.path, function.handler, len(function.layers), "AWS_ENDPOINT_URL" in variables)
 """
     (sam_python,) = ROOT.glob(".tools/sam-*/bin/python")
     script = f"from tests.stack.sam_local import serve; serve({[str(sam_python), '-c', reader]!r}, '127.0.0.1')"

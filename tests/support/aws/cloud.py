@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import boto3
 from moto.backends import get_backend
+from moto.stepfunctions.parser.models import stepfunctions_parser_backends
 
 from parley.backends.aws import Resources, open_aws
 from parley.backends.aws.clients import Clients
@@ -20,9 +21,9 @@ _TABLE_PROPERTIES = ("AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexe
 
 
 class Call(NamedTuple):
-    function: str
     operation: str
     given: dict
+    reply: dict
     began: float
     ended: float
 
@@ -33,14 +34,15 @@ class Cloud:
     def __init__(self):
         start_moto(self._run_task, self._wait_to_retry)
         self.admin = cache(boto3.client)
-        self.stack = Stack({"VaultKey": self.admin("kms").create_key()["KeyMetadata"]["KeyId"]})
+        self._ids = {"VaultKey": self.admin("kms").create_key()["KeyMetadata"]["KeyId"]}
+        self.stack = Stack(self._ids)
         self.resources = Resources.named_in(self.stack.environment("ApiFunction"))
         self._statements = cache(self.stack.statements)
         self.clients = cache(lambda function: _WatchedClients(partial(self._call_as, function)))
 
     @contextmanager
     def fresh(self):
-        self.calls, self.refused, self.weather = [], [], Weather()
+        self.calls, self.refused, self.weather, self.latency = [], [], Weather(), 0
         self.runners, self.default_runner, self.retry_waits, self.retry_speed = {}, None, [], 1
         self._closed = threading.Event()
         self._create_resources()
@@ -53,6 +55,13 @@ class Cloud:
 
     def backend(self, function):
         return open_aws(Resources.named_in(self.stack.environment(function)), self.clients(function))
+
+    def with_user_pool(self):
+        """The stack, with a new pool in it. Few tests need one."""
+        pool = self.admin("cognito-idp").create_user_pool(PoolName="parley", **self.stack["UserPool"])
+        self._ids["UserPool"] = pool["UserPool"]["Id"]
+        self._statements.cache_clear()
+        return self.stack
 
     def items(self):
         pages = self.admin("dynamodb").get_paginator("scan").paginate(TableName=self.resources.table)
@@ -74,9 +83,9 @@ class Cloud:
         return self.admin("stepfunctions").get_execution_history(executionArn=arn)["events"]
 
     def _create_resources(self):
-        for service in ("dynamodb", "stepfunctions", "scheduler"):
-            _moto(service).reset()
-        _moto("s3", "aws").reset()
+        executing = stepfunctions_parser_backends[ACCOUNT][REGION]
+        for backend in (_moto("dynamodb"), _moto("scheduler"), _moto("s3", "aws"), executing):
+            backend.reset()
         stack, table = self.stack, self.stack["Table"]
         self.admin("dynamodb").create_table(
             TableName=stack.outputs["TableName"], **{p: table[p] for p in _TABLE_PROPERTIES}
@@ -93,10 +102,10 @@ class Cloud:
             self.refused += [(function, *need) for need in refused]
             raise refusal("AccessDeniedException")
         began = time.monotonic()
-        try:
-            return self.weather.pass_on(operation, given, send) if service == "dynamodb" else send(operation, given)
-        finally:
-            self.calls.append(Call(function, operation, given, began, time.monotonic()))
+        time.sleep(self.latency)
+        reply = self.weather.pass_on(operation, given, send) if service == "dynamodb" else send(operation, given)
+        self.calls.append(Call(operation, given, reply, began, time.monotonic()))
+        return reply
 
     def _run_task(self, function_arn, event):
         """`runners` says who executes each ticket. An execution that has nobody ends, as if it had died."""

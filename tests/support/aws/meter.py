@@ -22,7 +22,7 @@ def size_of(item):
 
 
 def write_units(calls, items_before):
-    """A unit for each KB of the larger of an item's two states, twice in a transaction, and one for each index entry."""
+    """A unit for each KB of an item, before or after, twice in a transaction. And one for each index entry."""
     stored, units = {decode_key(item): item for item in items_before}, Counter()
     for call in calls:
         if call.operation == "TransactWriteItems":
@@ -36,4 +36,15 @@ def write_units(calls, items_before):
             units["table"] += factor * max(1, math.ceil(max(size_of(before), size_of(after)) / 1024))
             if before.get("index_sk") != after.get("index_sk"):
                 units["index"] += _INDEX_ENTRY_UNITS * (("index_sk" in before) + ("index_sk" in after))
+    return units
+
+
+def read_units(calls):
+    """A unit for each 4 KB that a query reads, and for each item that is asked for by its key. All are consistent."""
+    units = 0
+    for call in calls:
+        if call.operation == "BatchGetItem":
+            units += sum(len(wanted["Keys"]) for wanted in call.given["RequestItems"].values())
+        elif call.operation in ("GetItem", "Query"):
+            units += max(1, math.ceil(sum(map(size_of, call.reply.get("Items", []))) / 4096))
     return units

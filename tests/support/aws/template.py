@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
+from samtranslator.intrinsics.resolver import IntrinsicsResolver
 from samtranslator.translator.transform import transform
 from samtranslator.yaml_helper import yaml_parse
 
@@ -19,6 +20,7 @@ _ARNS = {
     "AWS::KMS::Key": f"arn:aws:kms:{REGION}:{ACCOUNT}:key/{{}}",
     "AWS::IAM::Role": f"arn:aws:iam::{ACCOUNT}:role/{{}}",
     "AWS::Lambda::Function": f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:{{}}",
+    "AWS::Events::Rule": f"arn:aws:events:{REGION}:{ACCOUNT}:rule/{{}}",
     "AWS::SQS::Queue": f"arn:aws:sqs:{REGION}:{ACCOUNT}:{{}}",
     "AWS::Cognito::UserPool": f"arn:aws:cognito-idp:{REGION}:{ACCOUNT}:userpool/{{}}",
 }
@@ -31,6 +33,12 @@ def translated(**parameters):
     for resource in template["Resources"].values():
         for uri in {"ContentUri", "DefinitionUri"} & resource.get("Properties", {}).keys():
             resource["Properties"][uri] = f"s3://built/{resource['Properties'][uri]}"
+    # What AWS::LanguageExtensions does before SAM runs.
+    defaults = {name: each.get("Default", "") for name, each in template["Parameters"].items()}
+    for section in ("Globals", "Resources"):
+        template[section] = IntrinsicsResolver(
+            {k: str(v) for k, v in (defaults | parameters).items()}
+        ).resolve_parameter_refs(template[section])
     return transform(template, parameters, SimpleNamespace(load=dict))
 
 
