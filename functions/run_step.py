@@ -1,5 +1,8 @@
-from parley.aws.host import Host
-from parley.aws.tracing import traced
-from parley.aws.workers import handler_of, run_step
+from parley.aws.start import starting
 
-handler = traced(handler_of(run_step, Host.from_environment()))
+with starting():
+    from parley.aws.host import Host
+    from parley.aws.tracing import traced
+    from parley.aws.workers import handler_of, run_step
+
+    handler = traced(handler_of(run_step, Host.from_environment()))

@@ -1,7 +1,13 @@
 import os
 
-from parley.aws.host import Host
-from parley.aws.origin import SECRET_VARIABLE
-from parley.aws.stream import serve
+from parley.aws.start import starting
 
-serve(Host.from_environment(), os.environ[SECRET_VARIABLE])
+with starting():
+    from parley.aws.host import Host
+    from parley.aws.origin import SECRET_VARIABLE
+    from parley.aws.stream import serve, stream_app
+
+    host = Host.from_environment()
+    app = stream_app(host, os.environ[SECRET_VARIABLE])
+
+serve(host, app)

@@ -1,6 +1,5 @@
 """The stream function: streams and slow calls, through a Function URL and the Lambda Web Adapter."""
 
-import gc
 import os
 import time
 
@@ -21,9 +20,9 @@ def stream_app(host: Host, secret: str) -> ASGIApp:
     return _NeverEmpty(Origin(host, secret, FIRST_BYTE_SECONDS, _begin_invocation))
 
 
-def serve(host: Host, secret: str) -> None:
+def serve(host: Host, app: ASGIApp) -> None:
     config = uvicorn.Config(
-        stream_app(host, secret),
+        app,
         port=int(os.environ["AWS_LWA_PORT"]),
         lifespan="off",
         ws="none",
@@ -33,7 +32,6 @@ def serve(host: Host, secret: str) -> None:
         server_header=False,
         timeout_keep_alive=24 * 3600,  # A timer that ran out during a freeze would close the adapter's connection.
     )
-    gc.freeze()
     host.loop.run_until_complete(uvicorn.Server(config).serve())
 
 
