@@ -13,8 +13,8 @@ QUIET_SAM := SAM_CLI_TELEMETRY=0 __SAM_CLI_APP_DIR=$(abspath $(STACK_TOOLS)) $(S
 .PHONY: deploy lint-stack build-stack test-stack sam-local bench-aws layer function
 
 deploy: $(SAM) install ## Build the stack and deploy it, with a SAM CLI of its own.
-	$(SAM) build
-	$(SAM) deploy --guided
+	$(QUIET_SAM) build
+	$(QUIET_SAM) deploy --guided
 
 lint-stack: $(SAM) install ## Check the template, the state machine and the entry points.
 	AWS_DEFAULT_REGION=us-east-1 $(QUIET_SAM) validate --lint

@@ -94,6 +94,7 @@ def test_a_slow_call_ends_with_a_typed_504_that_sdks_do_not_retry(deploy, provid
 
 
 def test_a_stream_ends_before_lambdas_deadline_and_can_be_resumed(deployment, user, provider):
+    user.chat().send("Warm up")
     provider.will(say("One. ", gate := Gate(), "Two."))
     run_id = user.chat().send_in_background("Count")
     eventually(lambda: deployment.holds("One. "))

@@ -93,7 +93,7 @@ def test_the_function_url_has_both_of_its_grants_on_the_alias(stack):
         ("lambda:InvokeFunctionUrl", None),
     ]
     assert {grant["FunctionName"] for grant in grants} == {stack["StreamFunctionUrl"]["TargetFunctionArn"]}
-    assert "alias" in grants[0]["FunctionName"]
+    assert grants[0]["FunctionName"] == stack["StreamFunctionAliaslive"]["Name"]
 
 
 def test_the_app_alone_answers_cors_and_checks_tokens(stack):

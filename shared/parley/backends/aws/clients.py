@@ -1,7 +1,6 @@
 """Calls AWS from threads, so that the event loop never waits, and gives every failure one type."""
 
 import asyncio
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,7 +62,7 @@ def translated(service: str) -> Iterator[None]:
     except (ClientError, BotoCoreError) as error:
         reply: Json = dict(error.response) if isinstance(error, ClientError) else {}
         reason = reply.get("Error", {}).get("Code") or type(error).__name__
-        log("aws call failed", logging.INFO, aws_service=service, reason=reason)
+        log("aws call failed", aws_service=service, reason=reason)
         raise AwsFailure(service, reason, reply) from error
 
 
