@@ -214,7 +214,7 @@ Resources:
             Resource: !GetAtt TimerRole.Arn
             Condition: { StringEquals: { iam:PassedToService: scheduler.amazonaws.com } }
 
-  UseVault:
+  UseVault: # Whoever meets a lapsed run may have to finish it, and that can open its sealed notes.
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
@@ -312,7 +312,7 @@ Resources:
       Handler: schedule_due.handler
       Timeout: 120
       MemorySize: 512
-      Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers]
+      Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers, !Ref UseVault]
       DeadLetterQueue: { Type: SQS, TargetArn: !GetAtt DeadLetters.Arn }
 
   SweeperFunction:
@@ -323,7 +323,7 @@ Resources:
       Handler: sweeper.handler
       Timeout: 120
       MemorySize: 512
-      Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers]
+      Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers, !Ref UseVault]
       DeadLetterQueue: { Type: SQS, TargetArn: !GetAtt DeadLetters.Arn }
       EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 } # The next sweep is the retry.
       Events:

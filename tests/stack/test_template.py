@@ -9,11 +9,13 @@ from graphlib import TopologicalSorter
 import pytest
 
 from parley.aws import api, origin, stream
+from parley.backends.aws import Resources
 from parley.backends.aws.table import INDEX
 from parley.core.limits import STEP_SECONDS
 from parley.core.settings import Settings
 from tests.docs.write_openapi import current_openapi
 from tests.support.aws.edge import origin_of
+from tests.support.aws.iam import allows
 from tests.support.aws.template import ROOT, Stack, translated
 
 OUTSIDE_ISSUER = {"OidcIssuer": "https://issuer.example", "OidcAudience": "web,app", "OidcAllow": "example.com"}
@@ -125,6 +127,17 @@ def test_each_function_has_its_own_narrow_role_and_reserves_no_concurrency(stack
         assert len(json.dumps(function["Environment"])) < 3000
         for statement in stack.statements(f"{name}Role"):
             assert ("*" in str(statement["Action"]), statement["Resource"] == "*") == (False, False)
+
+
+@pytest.mark.parametrize("function", ["Api", "Stream", "RunStep", "ScheduleDue", "Sweeper"])
+def test_any_function_can_settle_a_lapsed_run(stack, function):
+    """Which of them meets it is chance, so the feature tests need not have made these calls from each."""
+    resources, statements = (
+        Resources.named_in(stack.environment("ApiFunction")),
+        stack.statements(f"{function}FunctionRole"),
+    )
+    assert allows(statements, "states:StartExecution", resources.state_machine)
+    assert all(allows(statements, action, resources.key) for action in ("kms:Encrypt", "kms:Decrypt"))
 
 
 def test_data_is_private_backed_up_and_outlives_the_stack(stack):
