@@ -10,8 +10,13 @@ from tests.support.client import error_of, message_of
 from tests.support.provider import refuse, say
 
 ORIGIN = "https://app.example"
-OPEN_ROUTES = {"/healthz"}
-BODIES = {"answer_approval": {"approve": True}, "stream_message": {"text": "Hi"}, "send_message": {"text": "Hi"}}
+OPEN_ROUTES = {"/healthz", "/api/uploads/{capability}"}
+BODIES = {
+    "generate_image": {"prompt": "A cat"},
+    "answer_approval": {"approve": True},
+    "stream_message": {"text": "Hi"},
+    "send_message": {"text": "Hi"},
+}
 
 
 def operations(user):

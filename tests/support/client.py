@@ -190,6 +190,18 @@ class Chat:
     def send_in_background(self, text, **fields):
         return self.user.ok("POST", f"{self.path}/messages", {"text": text, **fields})["run_id"]
 
+    def try_upload(self, data, name="photo.jpg"):
+        fields = {"client_draft_id": "draft", "client_source": "web"}
+        return self.user.http.post(f"{self.path}/attachments", files={"file": (name, data, "image/jpeg")}, data=fields)
+
+    def upload(self, data):
+        response = self.try_upload(data)
+        assert response.status_code == 201, response.text
+        return response.json()["id"]
+
+    def content(self, attachment_id, variant="full"):
+        return self.user.send("GET", f"{self.path}/attachments/{attachment_id}/content", variant=variant)
+
     def messages(self):
         return [message for page in reversed(self.user.pages(f"{self.path}/messages")) for message in page]
 

@@ -1,5 +1,7 @@
 """A model provider that plays a script over real HTTP, in both protocols, and refuses what real ones refuse."""
 
+import base64
+import email
 import json
 import re
 import select
@@ -10,6 +12,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from tests.support.loopback import Loopback
+from tests.support.pictures import picture
 
 DONE = b"data: [DONE]\n\n"
 CUT = object()
@@ -106,6 +109,13 @@ class Request(dict):
         return [message["content"] for message in self.messages if message.get("role") in ("user", "assistant")]
 
     @property
+    def images(self):
+        """The data URLs in each message that has some."""
+        parts = [message["content"] for message in self.messages if isinstance(message.get("content"), list)]
+        urls = [[part["image_url"] for part in content if "image_url" in part] for content in parts]
+        return [[url["url"] if isinstance(url, dict) else url for url in each] for each in urls if each]
+
+    @property
     def tools(self):
         return {tool.get("function", tool)["name"]: tool.get("function", tool) for tool in self.get("tools", [])}
 
@@ -118,6 +128,7 @@ class Request(dict):
 class ScriptedProvider(Loopback):
     def __init__(self):
         self.requests, self.objections, self._script = [], [], deque()
+        self.media_requests, self._media_script = [], deque()
 
     @property
     def url(self):
@@ -127,7 +138,13 @@ class ScriptedProvider(Loopback):
         """Answer the next requests with these. After them, every answer is "ok"."""
         self._script.extend(replies)
 
+    def will_for_media(self, *replies):
+        """Answer the next image or audio requests with these: `refuse(…)`, `Reply(body=…)`, or a `Gate` to wait at."""
+        self._media_script.extend(replies)
+
     def handle(self, exchange):
+        if re.search("/(images|genai|audio)/", exchange.path):
+            return self._handle_media(exchange)
         request = Request(json.loads(exchange.body))
         request.path, request.headers = exchange.path, exchange.headers
         self.requests.append(request)
@@ -142,6 +159,39 @@ class ScriptedProvider(Loopback):
             return exchange.answer(reply.status, reply.body, reply.headers)
         in_protocol = _responses if exchange.path.endswith("/responses") else _chat_completions
         return _stream(exchange, reply.steps if reply.raw else in_protocol(reply.steps, request), reply.pace)
+
+    def _handle_media(self, exchange):
+        request = Request(_fields_of(exchange))
+        request.path, request.headers = exchange.path, exchange.headers
+        self.media_requests.append(request)
+        reply = self._media_script.popleft() if self._media_script else None
+        if isinstance(reply, Gate):
+            reply.hold(exchange.connection)
+        elif reply and reply.status == 0:
+            raise ConnectionError
+        elif reply:
+            return exchange.answer(reply.status, reply.body)
+        if "/audio/" in exchange.path:
+            return exchange.answer(200, {"text": " Hello there. "})
+        # Each picture is one pixel wider than the last, so a test can tell them apart.
+        drawn = base64.b64encode(picture("PNG", (100 + len(self.media_requests), 64))).decode()
+        if "/genai/" in exchange.path:
+            return exchange.answer(200, {"artifacts": [{"base64": drawn, "finishReason": "SUCCESS"}]})
+        return exchange.answer(
+            200, {"data": [{"b64_json": drawn}], "usage": {"input_tokens": 10, "output_tokens": 1000}}
+        )
+
+
+def _fields_of(exchange):
+    """A JSON body, or a form's fields, with each file as a list of (name, bytes)."""
+    kind = exchange.headers["content-type"]
+    if kind == "application/json":
+        return json.loads(exchange.body)
+    fields = {}
+    for part in email.message_from_bytes(f"content-type: {kind}\r\n\r\n".encode() + exchange.body).get_payload():
+        name, data = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
+        fields[name] = [*fields.get(name, []), (part.get_filename(), data)] if part.get_filename() else data.decode()
+    return fields
 
 
 def _stream(exchange, steps, pace):

@@ -23,6 +23,8 @@ class Agent(Schema):
     provider: str | None = None
     model: str | None = None
     temperature: float | None = None
+    image_provider: str | None = None
+    image_model: str | None = None
     grants: dict[str, Grant] = Field(default_factory=dict)
     preferred_tools: dict[str, str] = Field(default_factory=dict)
 
@@ -33,6 +35,8 @@ class AgentUpdate(Input):
     provider: Name | None = None
     model: Name | None = None
     temperature: Temperature | None = None
+    image_provider: Name | None = Field(default=None, description="Null lets Parley choose.")
+    image_model: Name | None = None
     grants: dict[GrantPattern, Grant | None] = Field(
         default_factory=dict, description="By tool name or `prefix*`. Merged into the agent's, where null removes one."
     )

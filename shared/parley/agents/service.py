@@ -1,6 +1,6 @@
 """Creating, reading and changing agents."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
 from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate, NewAgent
@@ -13,13 +13,14 @@ from parley.core.model_choice import CheckChoice, revise
 from parley.core.schemas import Page
 
 T = TypeVar("T")
+CheckImageChoice = Callable[[str, str | None, str | None], Awaitable[None]]
 
 _MOST_PREFERRED = 20
 
 
 class Agents:
-    def __init__(self, store: Store, check_choice: CheckChoice) -> None:
-        self._store, self._check_choice = store, check_choice
+    def __init__(self, store: Store, check_choice: CheckChoice, check_image_choice: CheckImageChoice) -> None:
+        self._store, self._check_choice, self._check_image_choice = store, check_choice, check_image_choice
 
     async def get(self, owner: str, agent_id: str) -> AgentRecord:
         agent = await self._store.get(AgentRecord, AgentRecord.key_of(owner, agent_id))
@@ -57,6 +58,10 @@ class Agents:
         agent.grants, agent.preferred_tools = grants, preferred
         if revise(agent, update.model_fields_set):
             await self._check_choice(agent.owner, agent)
+        if "image_provider" in update.model_fields_set and "image_model" not in update.model_fields_set:
+            agent.image_model = None
+        if update.image_provider or update.image_model:
+            await self._check_image_choice(agent.owner, agent.image_provider, agent.image_model)
         await self._store.commit(agent)
         return agent
 

@@ -13,13 +13,16 @@ from parley.app.errors import ErrorBody, answer_error
 from parley.app.middleware import BodyLimit, ErrorBoundary, RequestId
 from parley.app.page import add_page
 from parley.app.services import Services
+from parley.attachments import routes as attachments
 from parley.chats import routes as chats
 from parley.core.errors import ParleyError
+from parley.images import routes as images
 from parley.providers import routes as providers
 from parley.tools import routes as tools
 from parley.tools.mcp import routes as mcp
 from parley.turns import routes as turns
 from parley.usage import routes as usage
+from parley.voice import routes as voice
 
 
 def create_app(services: Services) -> FastAPI:
@@ -46,7 +49,10 @@ def create_app(services: Services) -> FastAPI:
     app.include_router(providers.router(services.providers, services.provider_checker))
     app.include_router(accounts.router(services.users, services.api_keys))
     app.include_router(usage.router(services.store))
-    views = tools.ToolViews(services.toolbox, services.tool_settings, services.agents)
+    app.include_router(attachments.router(services.attachments, services.uploads))
+    app.include_router(images.router(services.engine, services.chats))
+    app.include_router(voice.router(services.transcription))
+    views = tools.ToolViews(services.toolbox, services.tool_settings, services.agents, services.providers.connections)
     app.include_router(tools.router(views, services.tool_settings, services.web_search))
     app.include_router(mcp.router(services.mcp_servers, services.mcp_authorizer, services.tool_settings, views))
 

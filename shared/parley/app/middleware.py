@@ -60,15 +60,16 @@ class BodyLimit:
 
         async def receive_within_limit() -> Message:
             nonlocal received
-            _refuse_past_limit(int(declared) if declared.isdigit() else 0)
+            limit = scope.get(limits.BODY_LIMIT, limits.BODY_BYTES)
+            _refuse_past(limit, int(declared) if declared.isdigit() else 0)
             message = await receive()
             received += len(message.get("body", b""))
-            _refuse_past_limit(received)
+            _refuse_past(limit, received)
             return message
 
         await self._app(scope, receive_within_limit, send)
 
 
-def _refuse_past_limit(size: int) -> None:
-    if size > limits.BODY_BYTES:
-        raise TooLarge(f"The body is larger than the limit of {limits.BODY_BYTES // 2**20} MiB.")
+def _refuse_past(limit: int, size: int) -> None:
+    if size > limit:
+        raise TooLarge(f"The body is larger than the limit of {limit // 2**20} MiB.")

@@ -7,6 +7,9 @@ from parley.accounts.authenticator import Authenticator
 from parley.accounts.users import Users
 from parley.accounts.vault import Vault
 from parley.agents.service import Agents
+from parley.attachments.models import EXPIRE_ATTACHMENT
+from parley.attachments.service import Attachments
+from parley.attachments.uploads import Uploads
 from parley.backends.ports import Backend
 from parley.backends.store import DISCARD_BLOB, Store
 from parley.backends.sweeper import DueHandler, Sweeper
@@ -15,9 +18,11 @@ from parley.core.address_guard import AddressGuard
 from parley.core.outbound import Outbound
 from parley.core.settings import Settings
 from parley.core.telemetry import Measure
+from parley.images.tools import ImageMaker
 from parley.providers.catalog import load_catalog
 from parley.providers.check import ProviderChecker
 from parley.providers.client import ModelClient
+from parley.providers.requests import ProviderRequests
 from parley.providers.service import Providers
 from parley.tools.current_datetime import CURRENT_DATETIME
 from parley.tools.fetch_page import fetch_page_tool
@@ -31,6 +36,7 @@ from parley.tools.web_search import WebSearch
 from parley.turns.engine import Engine
 from parley.turns.scratch import Scratchpads
 from parley.usage.rate_limit import RateLimit
+from parley.voice.service import Transcription
 
 
 class Services:
@@ -49,11 +55,14 @@ class Services:
         self.users, self.api_keys = Users(store), ApiKeys(store)
         self.authenticate = Authenticator(self.users, self.api_keys, settings, self.outbound)
         self.providers = Providers(store, vault, self.outbound, load_catalog(settings))
-        self.agents = Agents(store, self.providers.check_choice)
+        self.agents = Agents(store, self.providers.check_choice, self.providers.check_image_choice)
         self.chats = Chats(store, self.agents.get, self.providers.check_choice)
+        self.attachments = Attachments(store, backend.blobs, self.chats.get)
+        self.uploads = Uploads(store, backend.blobs, self.attachments)
 
-        self.models = ModelClient(self.outbound, vault, settings.provider_timeout_seconds)
-        self.rate_limit = RateLimit(store, settings.turns_per_minute)
+        requests = ProviderRequests(self.outbound, vault, settings.provider_timeout_seconds)
+        self.models = ModelClient(requests)
+        self.rate_limit = RateLimit(store, "model calls", settings.turns_per_minute)
         self.provider_checker = ProviderChecker(store, self.providers, self.models, self.rate_limit)
 
         self.tool_settings = SettingsStore(store)
@@ -69,6 +78,7 @@ class Services:
             store,
             backend.workflows,
             self.chats,
+            self.attachments,
             self.providers,
             self.models,
             self.toolbox,
@@ -76,8 +86,12 @@ class Services:
             self.rate_limit,
             measure,
         )
+        self.toolbox.add(ImageMaker(self.engine.contexts, self.attachments, requests).tool(self.providers.catalog))
+        self.transcription = Transcription(store, self.providers, requests, self.rate_limit)
+
         due_handlers: dict[str, DueHandler] = {
             DISCARD_BLOB: store.discard_blob,
+            EXPIRE_ATTACHMENT: self.attachments.expire,
             REFRESH_SERVER: self.mcp_servers.refresh_when_stale,
             DROP_LISTING: self.mcp_servers.drop_listing,
             **self.engine.due_handlers,

@@ -1,6 +1,7 @@
 """Chats and messages, as clients see them and as they are stored."""
 
 import textwrap
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from pydantic import Field, StringConstraints
 from parley.backends.records import Record, chat_partition
 from parley.backends.table import Key
 from parley.core import clock, limits
+from parley.core.events import Attachment
 from parley.core.ids import Place, token_of
 from parley.core.schemas import Input, Json, Name, Schema
 
@@ -56,7 +58,7 @@ class Message(Schema):
     interrupted: bool = Field(default=False, description="The reply was cut short by a failure, cancel or crash.")
     run_id: str | None = None
     created_at: datetime
-    attachments: list[Json] = Field(default_factory=list)
+    attachments: list[Attachment] = Field(default_factory=list)
     artifacts: list[Json] = Field(default_factory=list)
 
 
@@ -75,6 +77,7 @@ class ChatRecord(Chat, Record):
     owner: str
     run_count: int = 0
     deleted: bool = False
+    last_generated: Attachment | None = None
     tools_last_used: dict[str, datetime] = Field(default_factory=dict)
 
     @staticmethod
@@ -92,12 +95,16 @@ class ChatRecord(Chat, Record):
         order = f"{clock.sortable(self.updated_at)}#{token_of(self.id)}"
         return None if self.deleted else Key(self.list_of(self.owner), order)
 
-    def append(self, role: Role, source: Source, text: str, run_id: str | None) -> MessageRecord:
+    def append(
+        self, role: Role, source: Source, text: str, run_id: str | None, attachments: Sequence[Attachment] = ()
+    ) -> MessageRecord:
         """Number the next message. Commit it with this chat, whose version keeps two writers off one number."""
         self.message_count += 1
         self.updated_at = clock.now()
         if not self.title and role == "user":
-            self.title = _title_from(text)
+            self.title = _title_from(text) or "Images"
+        if attachments and role == "assistant":
+            self.last_generated = attachments[-1]
         return MessageRecord(
             id=Place(self.id, self.message_count).id("msg"),
             owner=self.owner,
@@ -105,6 +112,7 @@ class ChatRecord(Chat, Record):
             source=source,
             text=text,
             run_id=run_id,
+            attachments=list(attachments),
             created_at=self.updated_at,
         )
 

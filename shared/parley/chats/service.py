@@ -6,7 +6,7 @@ from parley.backends.store import Store, retrying
 from parley.chats.models import Chat, ChatRecord, ChatUpdate, Message, MessageRecord, NewChat
 from parley.core import clock
 from parley.core.errors import NotFound
-from parley.core.ids import new_id
+from parley.core.ids import Place, new_id
 from parley.core.model_choice import CheckChoice, revise
 from parley.core.schemas import Page
 
@@ -63,6 +63,12 @@ class Chats:
         page = await self._store.page(MessageRecord, everything, limit, cursor, descending=True)
         page.items.reverse()
         return page
+
+    async def message(self, owner: str, message_id: str) -> MessageRecord:
+        message = await self._store.get(MessageRecord, MessageRecord.key_of(owner, *Place.of(message_id, "msg")))
+        if message is None:
+            raise NotFound("message", message_id)
+        return message
 
     async def recent(self, owner: str, chat_id: str, count: int, *, through: int | None = None) -> list[MessageRecord]:
         """The last `count` messages up to the one numbered `through`, oldest first."""

@@ -70,6 +70,12 @@ class TooLarge(ParleyError):
     status, code = 413, "too_large"
 
 
+class UnusableImage(ParleyError):
+    """The file is not an image of a kind that Parley takes, or is animated or damaged."""
+
+    status, code = 415, "unusable_image"
+
+
 class InvalidRequest(ParleyError):
     """A field is missing, unknown or malformed."""
 

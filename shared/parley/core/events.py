@@ -28,6 +28,15 @@ class Usage(Schema):
         )
 
 
+class Attachment(Schema):
+    id: str
+    mime_type: str
+    byte_size: int
+    width: int
+    height: int
+    generated: bool = False
+
+
 class RunStarted(Schema):
     kind: Literal["run_started"] = "run_started"
     provider: str | None = None
@@ -58,7 +67,7 @@ class ToolCallCompleted(Schema):
     call_id: str
     name: str
     output: str
-    attachments: list[Json] = Field(default_factory=list)
+    attachments: list[Attachment] = Field(default_factory=list)
 
 
 class ToolCallFailed(Schema):

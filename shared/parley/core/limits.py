@@ -2,6 +2,8 @@
 
 BODY_BYTES = 4 * 2**20
 """Room for the longest message with every character escaped."""
+BODY_LIMIT = "parley.body_limit"
+"""The key in a request's scope by which a route that reads its own body raises that limit."""
 
 MESSAGE_CHARACTERS = 200_000
 INSTRUCTION_CHARACTERS = 50_000
@@ -15,6 +17,20 @@ GRANTS_PER_AGENT = 2000
 TOOL_RESULT_CHARACTERS = 24_000
 TOOL_SECONDS = 120
 APPROVAL_SECONDS = 24 * 3600
+
+UPLOAD_BYTES = 25 * 2**20
+IMAGE_PIXELS = 64 * 2**20
+"""Just above the 9,248 by 6,936 of a phone's "64 megapixels"."""
+IMAGE_SIDE = 4096
+IMAGE_BYTES = 5 * 2**20
+THUMBNAIL_SIDE = 512
+IMAGES_PER_TURN = 4
+REPLAYED_IMAGES = 12
+REPLAYED_IMAGE_BYTES = 40 * 2**20
+IMAGE_REFERENCES = 3
+IMAGE_PROMPT_CHARACTERS = 10_000
+IMAGE_SECONDS = 300
+RECORDING_BYTES = 2**20
 
 STEP_SECONDS = 840
 """A step ends by itself before Lambda's 15 minutes would end it."""

@@ -29,7 +29,7 @@ class Outbound:
         *,
         silence_seconds: float,
         headers: Mapping[str, str] | None = None,
-        body: bytes | None = None,
+        body: bytes | aiohttp.FormData | None = None,
         vouched: bool = False,
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """`vouched` skips the guard, and is only for a URL from the deployment's own settings."""

@@ -15,7 +15,15 @@ from parley.core.settings import Settings
 Wire = Literal["responses", "chat_completions"]
 
 
-class Model(Schema):
+class Retiring(Schema):
+    retires_on: date | None = None
+
+    @property
+    def retired(self) -> bool:
+        return self.retires_on is not None and self.retires_on <= clock.now().date()
+
+
+class Model(Retiring):
     """What clients are told of a model. Prices are US dollars per million tokens."""
 
     id: str
@@ -28,7 +36,6 @@ class Model(Schema):
     input_price: float | None = None
     cached_price: float | None = None
     output_price: float | None = None
-    retires_on: date | None = None
 
 
 class LongContext(Schema):
@@ -47,10 +54,6 @@ class ModelCard(Model):
     fast_effort: str | None = None
     thinking_switch: Literal["template", "template_and_tag"] | None = None
 
-    @property
-    def retired(self) -> bool:
-        return self.retires_on is not None and self.retires_on <= clock.now().date()
-
     def cost_micros(self, *, read: int, cached: int, cache_written: int, written: int) -> int:
         """`read` includes the cached and cache-written tokens. Dollars per million are micro-dollars each."""
         plain = self.input_price or 0
@@ -65,6 +68,29 @@ class ModelCard(Model):
         return round(reading + writing)
 
 
+class ImageModel(Retiring):
+    """Prices are US dollars, per image or per million tokens."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: str
+    api: Literal["openai", "xai", "nvidia"]
+    description: str = ""
+    documentation_url: str | None = None
+    edits: bool = Field(default=False, description="The model can edit, wherever it is run.")
+    edits_here: bool = Field(default=False, description="This provider lets it edit your own images.")
+    price_per_image: float | None = None
+    input_price: float | None = None
+    image_input_price: float | None = None
+    output_price: float | None = None
+
+
+class Transcriber(Schema):
+    model: str
+    language_field: str = "language"
+    price_per_minute: float = 0
+
+
 class Vendor(Schema):
     model_config = ConfigDict(extra="forbid")
 
@@ -72,7 +98,12 @@ class Vendor(Schema):
     wire: Wire
     url: str
     default_model: str
+    image_input_model: str | None = None
+    """Answers in place of a text-only model, when the message has images."""
+    image_url: str | None = None
+    transcriber: Transcriber | None = None
     models: dict[str, ModelCard] = Field(default_factory=dict)
+    image_models: dict[str, ImageModel] = Field(default_factory=dict)
 
 
 def load_catalog(settings: Settings) -> dict[str, Vendor]:
@@ -82,7 +113,7 @@ def load_catalog(settings: Settings) -> dict[str, Vendor]:
         if settings.catalog:
             entries = _merged(entries, tomllib.loads(settings.catalog.read_text("utf-8-sig")))
         urls = {"openai": settings.openai_url, "xai": settings.xai_url, "nvidia": settings.nvidia_url}
-        entries = _merged(entries, {vendor: {"url": url} for vendor, url in urls.items() if url})
+        entries = _merged(entries, {vendor: {"url": url, "image_url": None} for vendor, url in urls.items() if url})
         return {vendor: _vendor(entry) for vendor, entry in entries.items()}
     except ValidationError as invalid:
         problem = invalid.errors()[0]
@@ -92,8 +123,11 @@ def load_catalog(settings: Settings) -> dict[str, Vendor]:
 
 
 def _vendor(entry: Json) -> Vendor:
-    models = {model: {"id": model, **card} for model, card in entry.get("models", {}).items()}
-    return Vendor.model_validate({**entry, "models": models})
+    named = {
+        kind: {model: {"id": model, **card} for model, card in entry.get(kind, {}).items()}
+        for kind in ("models", "image_models")
+    }
+    return Vendor.model_validate(entry | named)
 
 
 def _merged(base: Json, changes: Json) -> Json:

@@ -8,7 +8,7 @@ from msgspec import Struct, json
 from parley.core.ids import new_token
 from parley.core.schemas import Json
 from parley.providers.catalog import ModelCard
-from parley.providers.exchange import ModelReply, ModelRequest, TokenCount, ToolCall
+from parley.providers.exchange import ModelReply, ModelRequest, TokenCount, ToolCall, Utterance
 from parley.providers.failures import failure_of
 from parley.providers.think_filter import ThinkFilter
 
@@ -22,7 +22,7 @@ def body(request: ModelRequest, model: ModelCard) -> Json:
     # Many chat templates refuse a second system message, or two messages in a row from one side.
     messages: list[Json] = [{"role": "system", "content": "\n\n".join(instructions)}]
     for role, utterances in groupby(request.conversation, lambda utterance: utterance.role):
-        messages.append({"role": role, "content": "\n\n".join(utterance.text for utterance in utterances)})
+        messages.append({"role": role, "content": _content(list(utterances))})
     for earlier in request.earlier_rounds:
         messages += earlier.replay
         messages += ({"role": "tool", "tool_call_id": call, "content": text} for call, text in earlier.results.items())
@@ -37,6 +37,16 @@ def body(request: ModelRequest, model: ModelCard) -> Json:
         "chat_template_kwargs": {"enable_thinking": request.thinks(model)} if model.thinking_switch else None,
         "tools": [{"type": "function", "function": tool} for tool in request.tools] or None,
     }
+
+
+def _content(utterances: list[Utterance]) -> str | list[Json]:
+    if not any(utterance.images for utterance in utterances):
+        return "\n\n".join(utterance.text for utterance in utterances)
+    parts: list[Json] = []
+    for utterance in utterances:
+        parts += ({"type": "image_url", "image_url": {"url": url}} for url in utterance.images)
+        parts += [{"type": "text", "text": utterance.text}] if utterance.text else []
+    return parts
 
 
 class _Function(Struct):

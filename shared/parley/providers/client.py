@@ -6,24 +6,22 @@ from dataclasses import replace
 from typing import Protocol
 
 import aiohttp
-from msgspec import DecodeError, json
+from msgspec import json
 
-from parley.accounts.vault import Sealed, Vault
 from parley.core.events import Usage
 from parley.core.ids import jitter
-from parley.core.outbound import NETWORK_ERRORS, Outbound, read_at_most
+from parley.core.outbound import NETWORK_ERRORS
 from parley.core.schemas import Json
-from parley.core.sse import EventTooLarge, SseParser
+from parley.core.sse import SseParser
 from parley.providers import chat_completions, responses
 from parley.providers.catalog import ModelCard, Wire
-from parley.providers.connections import Connection, key_purpose
 from parley.providers.exchange import ModelReply, ModelRequest, StreamReader, TokenCount, estimate_tokens
-from parley.providers.failures import ModelFailure, failure_of
+from parley.providers.failures import ModelFailure
+from parley.providers.requests import ProviderRequests
 from parley.providers.routing import Route
 
 _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 10
-_ERROR_BYTES = 16 * 1024
 
 _WIRES: dict[Wire, tuple[str, Callable[[ModelRequest, ModelCard], Json], Callable[[], StreamReader]]] = {
     "responses": (responses.PATH, responses.body, responses.Reader),
@@ -39,8 +37,8 @@ class Listener(Protocol):
 
 
 class ModelClient:
-    def __init__(self, outbound: Outbound, vault: Vault, silence_seconds: float) -> None:
-        self._outbound, self._vault, self._silence_seconds = outbound, vault, silence_seconds
+    def __init__(self, requests: ProviderRequests) -> None:
+        self._requests = requests
 
     async def ask(self, route: Route, request: ModelRequest, listener: Listener) -> ModelReply:
         """A whole reply, with text or tool calls. Anything less raises `ModelFailure`."""
@@ -58,11 +56,12 @@ class ModelClient:
     async def _stream_with_retries(self, route: Route, request: ModelRequest, listener: Listener) -> ModelReply:
         path, body_of, new_reader = _WIRES[route.connection.wire]
         body = json.encode({name: value for name, value in body_of(request, route.model).items() if value is not None})
-        attempt = 0
+        url, attempt = route.connection.address(path), 0
         while True:
             attempt, reader = attempt + 1, new_reader()
             try:
-                await self._stream(route.connection, path, body, reader, listener)
+                async with self._requests.post(route.connection, url, body, accept="text/event-stream") as response:
+                    await _read(response, reader, listener)
                 return reader.reply
             except ModelFailure as failure:
                 # The first retry is all but immediate: most often a kept-alive connection had been closed.
@@ -71,44 +70,8 @@ class ModelClient:
                     raise
             finally:
                 if reader.reply.tokens or reader.reply.begun:
-                    listener.spent(_usage_of(reader.reply, body, route.model))
+                    listener.spent(_usage_of(reader.reply, request, route.model))
             await asyncio.sleep(wait)
-
-    async def _stream(
-        self, connection: Connection, path: str, body: bytes, reader: StreamReader, listener: Listener
-    ) -> None:
-        response = None
-        try:
-            try:
-                async with self._outbound.request(
-                    "POST",
-                    connection.url.rstrip("/") + path,
-                    headers=await self._headers(connection),
-                    body=body,
-                    silence_seconds=self._silence_seconds,
-                    vouched=connection.vouched,
-                ) as response:
-                    if response.status != 200:
-                        wording = await read_at_most(response, _ERROR_BYTES)
-                        raise failure_of(wording.decode(errors="replace"), response.status)
-                    await _read(response, reader, listener)
-            except aiohttp.SocketTimeoutError as error:
-                raise ModelFailure("provider_timeout") from error
-            except NETWORK_ERRORS as error:
-                raise ModelFailure("provider_stream_broken" if response else "provider_unreachable") from error
-            except (DecodeError, UnicodeError, EventTooLarge) as error:
-                raise ModelFailure("provider_stream_malformed") from error
-        except ModelFailure as failure:
-            if response:
-                failure.note_response(response.status, response.headers)
-            raise
-
-    async def _headers(self, connection: Connection) -> dict[str, str]:
-        headers = {"content-type": "application/json", "accept": "text/event-stream"}
-        key = connection.api_key
-        if isinstance(key, Sealed):
-            key = (await self._vault.open(key, owner=connection.key_owner, purpose=key_purpose(connection.id))).decode()
-        return headers | {"authorization": f"Bearer {key}"} if key else headers
 
 
 async def _read(response: aiohttp.ClientResponse, reader: StreamReader, listener: Listener) -> None:
@@ -137,8 +100,8 @@ async def _read(response: aiohttp.ClientResponse, reader: StreamReader, listener
         raise ModelFailure("provider_stream_broken" if streamed else "provider_stream_malformed")
 
 
-def _usage_of(reply: ModelReply, request_body: bytes, model: ModelCard) -> Usage:
-    tokens = reply.tokens or TokenCount(estimate_tokens(request_body.decode()), estimate_tokens(reply.text))
+def _usage_of(reply: ModelReply, request: ModelRequest, model: ModelCard) -> Usage:
+    tokens = reply.tokens or TokenCount(request.estimated_tokens(), estimate_tokens(reply.text))
     return Usage(
         input_tokens=tokens.read,
         output_tokens=tokens.written,

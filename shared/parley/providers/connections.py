@@ -10,7 +10,7 @@ from parley.accounts.vault import Sealed
 from parley.backends.records import Record, user_partition
 from parley.backends.table import Key
 from parley.core.schemas import Input, Name, Schema
-from parley.providers.catalog import ModelCard, Vendor, Wire
+from parley.providers.catalog import ImageModel, ModelCard, Transcriber, Vendor, Wire
 
 COMPATIBLE = "openai_compatible"
 STARTER = "starter"
@@ -28,12 +28,14 @@ class CustomModel(Input):
     output_price: float | None = Field(default=None, ge=0, le=10**4)
     reasoning: bool = Field(default=False, description="Leaves room in the output cap for thinking.")
     tool_calling: bool = True
+    image_input: bool = False
 
 
 class SavedConnection(Schema):
     api_key: Sealed | None = None
     base_url: str | None = None
     models: list[CustomModel] = Field(default_factory=list)
+    transcription_model: str | None = None
 
 
 class SavedConnections(Record):
@@ -60,7 +62,8 @@ class Connection:
     vouched: bool
     """The URL is the deployment's own, and not one that a user gave."""
     models: Mapping[str, ModelCard]
-    preferred_model: str | None = None
+    vendor: Vendor | None = None
+    transcriber: Transcriber | None = None
     api_key: Sealed | str | None = field(default=None, repr=False)
     key_owner: str = ""
 
@@ -69,9 +72,18 @@ class Connection:
         cls, provider: str, vendor: Vendor, origin: Origin, api_key: Sealed | str | None, key_owner: str = ""
     ) -> "Connection":
         return cls(
-            provider, vendor.name, origin, vendor.wire, vendor.url, True, vendor.models, vendor.default_model,
-            api_key, key_owner,
-        )  # fmt: skip
+            id=provider,
+            name=vendor.name,
+            origin=origin,
+            wire=vendor.wire,
+            url=vendor.url,
+            vouched=True,
+            models=vendor.models,
+            vendor=vendor,
+            transcriber=vendor.transcriber,
+            api_key=api_key,
+            key_owner=key_owner,
+        )
 
     @classmethod
     def to_server(
@@ -82,11 +94,37 @@ class Connection:
         origin: Origin,
         api_key: Sealed | str | None = None,
         key_owner: str = "",
+        transcription_model: str | None = None,
     ) -> "Connection":
-        name = {COMPATIBLE: "OpenAI-compatible server", STARTER: "Starter model"}.get(provider, provider)
-        cards = {card.id: card for card in models}
-        vouched = origin in ("environment", "starter")
-        return cls(provider, name, origin, "chat_completions", url, vouched, cards, None, api_key, key_owner)
+        return cls(
+            id=provider,
+            name={COMPATIBLE: "OpenAI-compatible server", STARTER: "Starter model"}.get(provider, provider),
+            origin=origin,
+            wire="chat_completions",
+            url=url,
+            vouched=origin in ("environment", "starter"),
+            models={card.id: card for card in models},
+            transcriber=Transcriber(model=transcription_model) if transcription_model else None,
+            api_key=api_key,
+            key_owner=key_owner,
+        )
+
+    def address(self, path: str) -> str:
+        return self.url.rstrip("/") + path
+
+    @property
+    def current_image_models(self) -> list[ImageModel]:
+        return [model for model in self.vendor.image_models.values() if not model.retired] if self.vendor else []
+
+    @property
+    def edits_images(self) -> bool:
+        return any(model.edits_here for model in self.current_image_models)
+
+    @property
+    def image_reader(self) -> ModelCard | None:
+        """The model that answers an image when a text-only one of the vendor's was chosen."""
+        card = self.models.get(self.vendor.image_input_model or "") if self.vendor else None
+        return card if card and not card.retired else None
 
     @property
     def current_models(self) -> list[ModelCard]:
@@ -95,7 +133,7 @@ class Connection:
     @property
     def default_model(self) -> ModelCard | None:
         """A retired model is never a default."""
-        preferred = self.models.get(self.preferred_model or "")
+        preferred = self.models.get(self.vendor.default_model) if self.vendor else None
         return preferred if preferred and not preferred.retired else next(iter(self.current_models), None)
 
 

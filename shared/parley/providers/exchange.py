@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from msgspec import json
+
 from parley.core.schemas import Json
 from parley.providers.catalog import ModelCard
 
 REASONING_ROOM = 16_384
 """Tokens added to the output cap of a model that thinks, because providers count its thinking against that cap."""
+
+IMAGE_TOKENS = 1500
+"""A rough figure. Providers differ, and scale images down in their own ways."""
 
 Pace = Literal["interactive", "deliberate", "fast"]
 """Someone is waiting; nobody is; or the model has already thought once and said nothing."""
@@ -17,6 +22,8 @@ Pace = Literal["interactive", "deliberate", "fast"]
 class Utterance(NamedTuple):
     role: Literal["user", "assistant"]
     text: str
+    images: Sequence[str] = ()
+    """Data URLs."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,11 @@ class ModelRequest:
     temperature: float | None = None
     tools: Sequence[ToolSpec] = ()
     earlier_rounds: Sequence[EarlierRound] = ()
+
+    def estimated_tokens(self) -> int:
+        texts = [utterance.text for utterance in self.conversation]
+        written = json.encode([self.instructions, texts, self.tools, self.earlier_rounds]).decode()
+        return estimate_tokens(written) + IMAGE_TOKENS * sum(len(utterance.images) for utterance in self.conversation)
 
     def thinks(self, model: ModelCard) -> bool:
         if model.thinking_switch:

@@ -22,6 +22,7 @@ EXPLANATIONS = {
     "model_not_found": "{provider} does not have {model}. Check the model's id and the base URL.",
     "model_retired": "{provider} has retired {model}. Choose another.",
     "tools_not_supported": "{model} cannot call tools. Choose another model.",
+    "images_not_supported": "{model} cannot read images. Choose a model that can, then retry.",
     "context_too_long": "This is too long for {model}. Shorten the message, or save the model's `context_length`.",
     "content_filtered": "{provider} stopped the reply under its content policy.",
     "output_limit": "The reply reached its length limit. Ask the model to go on.",
@@ -36,6 +37,7 @@ _BY_WORDING = {
     "provider_key_rejected": r"(invalid|incorrect).api.?key",
     "tools_not_supported": r"does not support tools|enable-auto-tool-choice|requires --jinja",
     "model_retired": r"(been|is) (deprecated|decommissioned|retired)|end of life",
+    "content_filtered": r"moderation_blocked|content_policy_violation|content moderation",
     "model_not_found": r"model_not_found",
     "provider_busy": r"rate_limit",
 }

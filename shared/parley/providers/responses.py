@@ -6,7 +6,7 @@ from msgspec import Struct, convert, json
 
 from parley.core.schemas import Json
 from parley.providers.catalog import ModelCard
-from parley.providers.exchange import ModelReply, ModelRequest, TokenCount, ToolCall
+from parley.providers.exchange import ModelReply, ModelRequest, TokenCount, ToolCall, Utterance
 from parley.providers.failures import failure_of
 
 PATH = "/responses"
@@ -14,7 +14,7 @@ PATH = "/responses"
 
 def body(request: ModelRequest, model: ModelCard) -> Json:
     items: list[Json] = [{"role": "system", "content": text} for text in request.instructions]
-    items += ({"role": role, "content": text} for role, text in request.conversation)
+    items += ({"role": utterance.role, "content": _content(utterance)} for utterance in request.conversation)
     for earlier in request.earlier_rounds:
         items += earlier.replay
         items += ({"type": "function_call_output", "call_id": c, "output": text} for c, text in earlier.results.items())
@@ -31,6 +31,13 @@ def body(request: ModelRequest, model: ModelCard) -> Json:
         # Strict mode would make every optional argument required.
         "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools] or None,
     }
+
+
+def _content(utterance: Utterance) -> str | list[Json]:
+    if not utterance.images:
+        return utterance.text
+    images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in utterance.images]
+    return images + ([{"type": "input_text", "text": utterance.text}] if utterance.text else [])
 
 
 class _InputDetails(Struct):

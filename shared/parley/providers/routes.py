@@ -7,8 +7,8 @@ from pydantic import Field
 
 from parley.backends.records import DEPLOYMENT
 from parley.core.access import Admin, Operator, Reader, Runner
-from parley.core.schemas import HELD, Json, Page, PathId, Schema
-from parley.providers.catalog import Model
+from parley.core.schemas import HELD, Page, PathId, Schema
+from parley.providers.catalog import ImageModel, Model
 from parley.providers.check import ProviderCheck, ProviderChecker
 from parley.providers.connections import COMPATIBLE, Connection, Origin
 from parley.providers.service import Providers, ProviderSettings
@@ -24,7 +24,9 @@ class Provider(Schema):
     base_url: str | None = Field(description="Of a server that you saved.")
     default_model: str | None
     models: list[Model]
-    image_models: list[Json] = Field(default_factory=list)
+    image_input_model: str | None = Field(description="Answers a message with images in place of a text-only model.")
+    image_models: list[ImageModel]
+    transcription_model: str | None
 
 
 def router(providers: Providers, checker: ProviderChecker) -> APIRouter:
@@ -46,6 +48,9 @@ def router(providers: Providers, checker: ProviderChecker) -> APIRouter:
                 base_url=each.url if each.key_owner == owner and not each.vouched else None,
                 default_model=each.default_model.id if each.default_model else None,
                 models=list(each.current_models),
+                image_input_model=each.image_reader.id if each.image_reader else None,
+                image_models=each.current_image_models,
+                transcription_model=each.transcriber.model if each.transcriber else None,
             )
             for each in everything
         }

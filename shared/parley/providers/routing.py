@@ -14,7 +14,9 @@ class Route:
     model: ModelCard
 
 
-def route(connections: Mapping[str, Connection], provider: str | None, model: str | None) -> Route:
+def route(
+    connections: Mapping[str, Connection], provider: str | None, model: str | None, *, with_images: bool = False
+) -> Route:
     """`connections` are in order of preference, which settles whatever the choice leaves open."""
     connection = _connection_for(connections, provider, model)
     if model is None:
@@ -24,6 +26,8 @@ def route(connections: Mapping[str, Connection], provider: str | None, model: st
         card = connection.models.get(model) or ModelCard(id=model, reasoning=connection.wire == "responses")
     if card is None or card.retired:
         raise ModelFailure("model_retired", f"{connection.name} has retired {model or 'its models'}. Choose another.")
+    if with_images and not card.image_input and card.id in connection.models:
+        card = connection.image_reader or card
     return Route(connection, card)
 
 

@@ -40,6 +40,7 @@ class ProviderSettings(Input):
     models: Annotated[list[Name | CustomModel], Field(min_length=1, max_length=limits.MODELS_PER_PROVIDER)] | None = (
         None
     )
+    transcription_model: Name | None = Field(default=None, description="For a server that has /audio/transcriptions.")
 
 
 class Providers:
@@ -82,10 +83,19 @@ class Providers:
             except ModelFailure as failure:
                 raise InvalidRequest(f"model: {failure.message}") from None
 
+    async def check_image_choice(self, owner: str, provider: str | None, model: str | None) -> None:
+        connection = (await self.connections(owner)).get(provider or "")
+        if connection is None or not connection.current_image_models:
+            artists = ", ".join(name for name, vendor in self.catalog.items() if vendor.image_models)
+            raise InvalidRequest(f"image_provider: choose one of {artists}, and save its key first.")
+        offered = [each.id for each in connection.current_image_models]
+        if model and model not in offered:
+            raise InvalidRequest(f"image_model: choose from {', '.join(offered)}.")
+
     async def save(self, owner: str, provider: str, settings: ProviderSettings) -> None:
         if provider == STARTER or not _SERVER_ID.fullmatch(provider):
             raise InvalidRequest("A provider's id is up to 40 of a-z, 0-9, - and _, and cannot be 'starter'.")
-        if provider in self.catalog and (settings.base_url or settings.models):
+        if provider in self.catalog and (settings.base_url or settings.models or settings.transcription_model):
             raise InvalidRequest(f"{provider} takes only api_key. Save your own server under another id.")
         if settings.base_url is not None:
             await self._outbound.vet(settings.base_url)
@@ -126,6 +136,8 @@ class Providers:
                 details.get(model, CustomModel(id=model)) if isinstance(model, str) else model
                 for model in settings.models
             ]
+        if "transcription_model" in settings.model_fields_set:
+            revised.transcription_model = settings.transcription_model
         if settings.api_key:
             secret = settings.api_key.encode()
             revised.api_key = await self._vault.seal(secret, owner=owner, purpose=key_purpose(provider))
@@ -148,7 +160,15 @@ class Providers:
             if (entry := saved.by_provider.get(provider)) and not entry.base_url
         ]
         servers = [
-            Connection.to_server(provider, entry.base_url, map(_card, entry.models), origin, entry.api_key, saved.owner)
+            Connection.to_server(
+                provider,
+                entry.base_url,
+                map(_card, entry.models),
+                origin,
+                entry.api_key,
+                saved.owner,
+                entry.transcription_model,
+            )
             for provider, entry in saved.by_provider.items()
             if entry.base_url
         ]

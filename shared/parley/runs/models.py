@@ -12,10 +12,11 @@ from parley.backends.table import Key
 from parley.core.events import ApprovalRequested, Usage
 from parley.core.grants import Grant
 from parley.core.ids import Place
-from parley.core.schemas import Problem, Schema
+from parley.core.schemas import Json, Problem, Schema
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 Step = Literal["model", "tools", "finish"]
+RunKind = Literal["turn", "image"]
 Driver = Literal["inline", "workflow"]
 
 WATCH_RUN = "watch_run"
@@ -37,8 +38,18 @@ class ToolPolicy(Schema):
     search_through: str | None = None
 
 
+class DirectCall(Schema):
+    """A tool call that is the whole of its run: no text model is asked before it or after it."""
+
+    name: str
+    arguments: Json
+    provider: str
+    model: str
+
+
 class Run(Schema):
     id: str
+    kind: RunKind = "turn"
     chat_id: str
     status: Status
     message_id: str = Field(description="The message that this run answers.")
@@ -72,6 +83,7 @@ class RunRecord(Run, Record):
     """The length of the log when a step last recorded its result."""
     scratch: str | None = None
     """The name of the blob with what the run carries between steps."""
+    direct_call: DirectCall | None = None
     calls_pending: bool = False
     found_places: bool = False
     answered: bool = False

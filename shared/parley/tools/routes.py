@@ -1,5 +1,6 @@
 """The tools that an agent has, and the backend for web search."""
 
+from collections.abc import Awaitable, Callable, Collection
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -13,9 +14,11 @@ from parley.core.grants import Grant
 from parley.core.schemas import Page, PageCursor, PageLimit, Schema
 from parley.tools.catalog import Catalog
 from parley.tools.settings import SearchBackend, SettingsStore, ToolSettings
+from parley.tools.tool import Occasion
 from parley.tools.toolbox import Toolbox
 from parley.tools.web_search import SearchSettings, WebSearch
 
+ProvidersOf = Callable[[str], Awaitable[Collection[str]]]
 AgentId = Annotated[str, Query(max_length=200, description="The agent whose grants are shown.")]
 
 
@@ -37,12 +40,13 @@ class WebSearchView(Schema):
 
 
 class ToolViews:
-    def __init__(self, toolbox: Toolbox, settings: SettingsStore, agents: Agents) -> None:
-        self._toolbox, self._settings, self._agents = toolbox, settings, agents
+    def __init__(self, toolbox: Toolbox, settings: SettingsStore, agents: Agents, providers_of: ProvidersOf) -> None:
+        self._toolbox, self._settings, self._agents, self._providers_of = toolbox, settings, agents, providers_of
 
     async def catalog(self, owner: str, agent_id: str = DEFAULT_AGENT) -> Catalog:
         agent, settings = await self._agents.get(owner, agent_id), await self._settings.get(owner)
-        return await self._toolbox.catalog(owner, self._toolbox.policy(agent, settings))
+        occasion = Occasion("turn", "web_chat", await self._providers_of(owner))
+        return await self._toolbox.catalog(owner, self._toolbox.policy(agent, settings, occasion))
 
     async def all(self, owner: str, agent_id: str = DEFAULT_AGENT) -> list[ToolView]:
         catalog = await self.catalog(owner, agent_id)

@@ -1,21 +1,23 @@
 """What a tool is. A feature adds one by handing the toolbox a `Tool`."""
 
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from parley.core.events import PlaceCard
+from parley.core.events import Attachment, PlaceCard
 from parley.core.grants import Grant
 from parley.core.schemas import Json
-from parley.runs.models import RunRecord
+from parley.runs.models import RunKind, RunRecord
 from parley.tools.provider_schema import for_providers
 
 if TYPE_CHECKING:
     from parley.tools.catalog import Catalog
 
 BUILT_IN = "built-in"
+GENERATE_IMAGE = "generate_image"
 
 
 class ToolFailure(Exception):
@@ -34,6 +36,16 @@ class NoResult(Exception):
 class ToolOutput:
     text: str
     places: list[PlaceCard] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """What decides whether a built-in tool is offered to a run."""
+
+    kind: RunKind
+    channel: str
+    providers: Collection[str]
 
 
 @dataclass
@@ -46,6 +58,8 @@ class ToolScope:
     """Whether a URL came from the user or from a search result, and so cannot hold anything that the model added."""
     cleanup: AsyncExitStack
     """Unwound when the tool round ends."""
+    completed: Counter[str]
+    """By tool, how many of this run's calls have succeeded."""
     shared: dict[str, Any] = field(default_factory=dict)
     """What the round's calls have in common, such as a session with a server."""
 
@@ -64,6 +78,9 @@ class Tool:
     """False once its server has added or changed it, until the user has looked."""
     transient: bool = False
     """Its arguments and results must not be stored."""
+    seconds: float | None = None
+    """For a tool that needs longer than the usual limit."""
+    offered: Callable[[Occasion], bool] = lambda _: True
     is_risky: Callable[[ToolScope, Json], Awaitable[bool]] | None = None
     """Picks out calls that need approval although the tool is allowed. Allowing it by its exact name waives this."""
 

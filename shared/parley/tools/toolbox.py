@@ -9,7 +9,7 @@ from parley.runs.models import ToolPolicy
 from parley.tools.catalog import Catalog
 from parley.tools.mcp.tools import McpTools
 from parley.tools.settings import ToolSettings
-from parley.tools.tool import Tool
+from parley.tools.tool import Occasion, Tool
 from parley.tools.web_search import WEB_SEARCH, WebSearch
 
 _CACHED_TOOLS = 50_000
@@ -24,12 +24,13 @@ class Toolbox:
     def add(self, *tools: Tool) -> None:
         self._built_in |= {tool.name: tool for tool in tools}
 
-    def policy(self, agent: Agent, settings: ToolSettings | None) -> ToolPolicy:
+    def policy(self, agent: Agent, settings: ToolSettings | None, occasion: Occasion) -> ToolPolicy:
         servers, search = (settings.servers.values(), settings.search) if settings else ((), None)
         return ToolPolicy(
             grants=agent.grants,
             preferred=agent.preferred_tools,
-            built_in=[*self._built_in, *([WEB_SEARCH] if search else [])],
+            built_in=[name for name, tool in self._built_in.items() if tool.offered(occasion)]
+            + [WEB_SEARCH] * bool(search),
             listings={server.name: server.listing_id for server in servers if server.listing_id},
             search_through=search.tool if search else None,
         )

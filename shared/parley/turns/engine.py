@@ -1,5 +1,6 @@
 """The engine's parts, joined."""
 
+from parley.attachments.service import Attachments
 from parley.backends.ports import Workflows
 from parley.backends.store import Store
 from parley.backends.sweeper import DueHandler
@@ -19,6 +20,7 @@ from parley.turns.deletion import PURGE_CHAT, Deleter
 from parley.turns.drivers import Drivers
 from parley.turns.finish import Finisher
 from parley.turns.follow import Follower
+from parley.turns.launch import Launcher
 from parley.turns.model_round import ModelRound
 from parley.turns.scratch import DISCARD_SCRATCH, Scratchpads
 from parley.turns.supervisor import Supervisor
@@ -35,6 +37,7 @@ class Engine:
         store: Store,
         workflows: Workflows,
         chats: Chats,
+        attachments: Attachments,
         providers: Providers,
         client: ModelClient,
         toolbox: Toolbox,
@@ -43,26 +46,17 @@ class Engine:
         measure: Measure,
     ) -> None:
         lease = settings.lease_seconds
-        contexts, finisher = ContextReader(store, chats, providers), Finisher(store, scratchpads, measure)
+        self.contexts = contexts = ContextReader(store, chats, providers)
+        finisher = Finisher(store, attachments, scratchpads, measure)
         self.tasks, self.runs, self._feeds = Tasks(), Runs(store), Feeds()
         self.supervisor = Supervisor(store, self.runs, self._feeds, workflows, finisher, lease)
-        model_round = ModelRound(contexts, client, toolbox, scratchpads, measure)
+        model_round = ModelRound(contexts, client, toolbox, attachments, scratchpads, measure)
         tool_round = ToolRound(toolbox, scratchpads, contexts, lease)
         self.drivers = Drivers(
             {"model": model_round, "tools": tool_round}, finisher, self.supervisor, self.tasks, lease
         )
-        self.acceptor = Acceptor(
-            store,
-            self.runs,
-            self._feeds,
-            contexts,
-            rate_limit,
-            self.supervisor,
-            self.drivers,
-            toolbox,
-            scratchpads,
-            lease,
-        )
+        self.launcher = Launcher(self.supervisor, self.drivers, toolbox, scratchpads, lease)
+        self.acceptor = Acceptor(store, self.runs, contexts, self.launcher, rate_limit)
         self.follower = Follower(self.runs, self._feeds, self.supervisor, scratchpads)
         self.deleter = Deleter(store, chats, self.supervisor)
         self.due_handlers: dict[str, DueHandler] = {

@@ -3,10 +3,12 @@
 from contextlib import suppress
 from datetime import datetime
 
+from parley.attachments.service import Attachments
 from parley.backends.store import Change, Store, retrying
 from parley.chats.models import ChatRecord
 from parley.core import clock
 from parley.core.events import (
+    Attachment,
     Event,
     MessageCompleted,
     RunCancelled,
@@ -21,28 +23,32 @@ from parley.runs.models import RunRecord
 from parley.runs.writer import Cancelled, LogWriter, Superseded
 from parley.tools.discovery import DISCOVERY
 from parley.tools.places import cards_for
+from parley.tools.tool import GENERATE_IMAGE
 from parley.turns.call_log import CallLog
 from parley.turns.call_plan import OUTCOME_UNKNOWN
 from parley.turns.scratch import ScratchLost, Scratchpads
 from parley.usage.ledger import charge
 
 _TOOLS_REMEMBERED = 6
+_CAPTION = "Here is the image."
+_RECOVERY_CAPTION = "Here is the image. The rest of the reply was not written."
 _CUT_SHORT = Problem(code=OUTCOME_UNKNOWN, message="The run ended before this call had a result.")
 
 
 class Finisher:
-    def __init__(self, store: Store, scratchpads: Scratchpads, measure: Measure) -> None:
-        self._store, self._scratchpads, self._measure = store, scratchpads, measure
+    def __init__(self, store: Store, attachments: Attachments, scratchpads: Scratchpads, measure: Measure) -> None:
+        self._store, self._attachments, self._scratchpads, self._measure = store, attachments, scratchpads, measure
 
     async def finish(self, writer: LogWriter, chat: ChatRecord | None = None, *, cancelled: bool = False) -> None:
         """End the run as its record says, unless it was cancelled. `chat` saves a read, if it is still current."""
         run = writer.run
         at_hand = [chat] if chat else []
+        images = await self._images_made(writer)
 
         async def attempt() -> None:
             current = at_hand.pop() if at_hand else await self._chat_of(run)
             try:
-                await self._commit(writer, current, cancelled or writer.last.state == "cancelling")
+                await self._commit(writer, current, images, cancelled or writer.last.state == "cancelling")
             except Cancelled:
                 await attempt()
 
@@ -55,13 +61,25 @@ class Finisher:
         if run.scratch:
             await self._scratchpads.discard_steps(run)
 
+    async def _images_made(self, writer: LogWriter) -> list[Attachment]:
+        """From the store and not from the log, which lacks one that was saved just before a crash or a cancel."""
+        run = writer.run
+        if not any(call.name == GENERATE_IMAGE for call in CallLog(writer.tail.rows).started.values()):
+            return []
+        images = [
+            each.summary() for each in await self._attachments.generated_for(run.owner, run.chat_id, run.message_id)
+        ]
+        if images and not writer.text.strip():
+            writer.say(_CAPTION if run.answered else _RECOVERY_CAPTION)
+        return images
+
     async def _chat_of(self, run: RunRecord) -> ChatRecord:
         chat = await self._store.get(ChatRecord, ChatRecord.key_of(run.owner, run.chat_id))
         if chat is None:
             raise Superseded
         return chat
 
-    async def _commit(self, writer: LogWriter, chat: ChatRecord, cancelled: bool) -> None:
+    async def _commit(self, writer: LogWriter, chat: ChatRecord, images: list[Attachment], cancelled: bool) -> None:
         run, text = writer.run, writer.text
         if cancelled:
             run.error = None
@@ -72,7 +90,7 @@ class Finisher:
         _note_tools_used(chat, calls, run.ended_at)
         changes: list[Change] = [run, chat, run.watch(run.ended_at).removal()]
         if text.strip():
-            reply = chat.append("assistant", "text_output", text, run.id)
+            reply = chat.append("assistant", "text_output", text, run.id, images)
             reply.interrupted = run.status != "succeeded"
             run.reply_id = reply.id
             changes.append(reply)

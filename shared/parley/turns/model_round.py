@@ -1,7 +1,10 @@
 """The step that asks the model."""
 
+import asyncio
+
 from cachetools import TTLCache
 
+from parley.attachments.service import Attachments
 from parley.core import clock, limits
 from parley.core.events import Usage
 from parley.core.telemetry import Measure
@@ -13,22 +16,30 @@ from parley.tools.toolbox import Toolbox
 from parley.turns.budget import Budget
 from parley.turns.call_log import CallLog
 from parley.turns.context import ContextReader
-from parley.turns.prompt import build_request
+from parley.turns.pictures import data_urls
+from parley.turns.prompt import build_prompt
 from parley.turns.scratch import Scratch, Scratchpads
 from parley.turns.steps import Turn
 
 
 class ModelRound:
     def __init__(
-        self, contexts: ContextReader, client: ModelClient, toolbox: Toolbox, scratchpads: Scratchpads, measure: Measure
+        self,
+        contexts: ContextReader,
+        client: ModelClient,
+        toolbox: Toolbox,
+        attachments: Attachments,
+        scratchpads: Scratchpads,
+        measure: Measure,
     ) -> None:
         self._contexts, self._client, self._toolbox = contexts, client, toolbox
-        self._scratchpads, self._measure = scratchpads, measure
+        self._attachments, self._scratchpads, self._measure = attachments, scratchpads, measure
         self._refused_tools: TTLCache[tuple[str, str], bool] = TTLCache(1024, ttl=600)
 
     async def __call__(self, turn: Turn) -> None:
         run = turn.run
-        chosen = route((await turn.read_context(self._contexts)).connections, run.provider, run.model)
+        context = await turn.read_context(self._contexts)
+        chosen = route(context.connections, run.provider, run.model, with_images=bool(context.history[-1].attachments))
         run.provider, run.model = chosen.connection.id, chosen.model.id
         scratch = turn.scratch or await self._scratchpads.load(run)
         reply, budget = await self._ask(turn, chosen, scratch), Budget.after(scratch.rounds)
@@ -49,7 +60,15 @@ class ModelRound:
     async def _ask(self, turn: Turn, chosen: Route, scratch: Scratch) -> ModelReply:
         run, context = turn.run, await turn.read_context(self._contexts)
         catalog = await self._toolbox.catalog(run.owner, run.policy) if self._calls_tools(chosen) else None
-        request = build_request(run, context, chosen.model, catalog, scratch, CallLog(turn.log.tail.rows))
+        prompt = build_prompt(run, context, chosen.model, catalog, scratch, CallLog(turn.log.tail.rows))
+        request = prompt.request
+        if any(prompt.images):
+            urls = await asyncio.gather(
+                *(data_urls(self._attachments, run.owner, run.chat_id, each) for each in prompt.images)
+            )
+            request.conversation = [
+                said._replace(images=each) for said, each in zip(request.conversation, urls, strict=True)
+            ]
         try:
             return await self._client.ask(chosen, request, _Relay(turn, self._measure))
         except ModelFailure as failure:

@@ -1,6 +1,7 @@
 """Builds what the model is asked: the stable instructions, then the time and the timeline, then whole recent turns."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
@@ -8,18 +9,24 @@ from msgspec import json
 
 from parley.chats.models import Message
 from parley.core import clock
+from parley.core.events import Attachment
 from parley.providers.catalog import ModelCard
-from parley.providers.exchange import EarlierRound, ModelRequest, ToolSpec, Utterance, estimate_tokens
+from parley.providers.exchange import IMAGE_TOKENS, EarlierRound, ModelRequest, ToolSpec, Utterance, estimate_tokens
+from parley.providers.failures import ModelFailure
 from parley.runs.models import RunRecord
 from parley.tools.catalog import Catalog
+from parley.tools.tool import GENERATE_IMAGE
 from parley.turns import profiles
 from parley.turns.budget import Budget
 from parley.turns.call_log import CallLog, bounded, call_id, for_model
 from parley.turns.context import Context
+from parley.turns.pictures import image_note, shown_images
 from parley.turns.scratch import Scratch
 from parley.turns.tool_prompt import LAST_ROUND, execution_facts, standing_instructions
 
 _DEFAULT_INSTRUCTIONS = "You are a helpful assistant."
+_UNSEEN = "[Images]"
+_REFERENCES_ONLY = f"The last message has private images that you cannot see. {GENERATE_IMAGE} can edit them."
 _TIMELINE_TOKENS = 80
 _TIMELINE_LINE_TOKENS = 30
 _CUT_NOTE_TOKENS = 20
@@ -27,9 +34,16 @@ _LEAST_RESULT_TOKENS = 100
 _DESCRIPTION_CHARACTERS = 1024
 
 
-def build_request(
+@dataclass
+class Prompt:
+    request: ModelRequest
+    images: list[list[Attachment]]
+    """For each utterance, the images that the caller must still read into it."""
+
+
+def build_prompt(
     run: RunRecord, context: Context, model: ModelCard, catalog: Catalog | None, scratch: Scratch, calls: CallLog
-) -> ModelRequest:
+) -> Prompt:
     """`catalog` is `None` for a model that cannot call tools."""
     profile, question = profiles.BY_ID[run.profile], context.history[-1]
     offered = Budget.after(scratch.rounds).offer(catalog) if catalog else []
@@ -37,6 +51,14 @@ def build_request(
     notes = execution_facts(context.chat.tools_last_used, offered)
     if scratch.location and scratch.location.fresh:
         notes.append(scratch.location.instruction())
+    if question.attachments and not model.image_input:
+        if not (
+            catalog
+            and GENERATE_IMAGE in catalog.granted
+            and any(each.edits_images for each in context.connections.values())
+        ):
+            raise ModelFailure("images_not_supported").explain("", model.id)
+        notes.append(_REFERENCES_ONLY)
     if scratch.rounds and not offered:
         notes.append(LAST_ROUND)
     request = ModelRequest(
@@ -51,10 +73,15 @@ def build_request(
         ],
         earlier_rounds=_earlier_rounds(scratch, calls),
     )
-    window = _window(context.history, profile, _make_room(request, model, question))
-    request.instructions = ["\n\n".join(stable), "\n\n".join([_timeline(window, context.chat.created_at), *notes])]
-    request.conversation = [Utterance(message.role, message.text) for message in window]
-    return request
+    window = _window(context.history, profile, _make_room(request, model, question), model.image_input)
+    shown = shown_images(window, model)
+    timeline = _timeline(window, shown, context.chat.created_at)
+    request.instructions = ["\n\n".join(stable), "\n\n".join([timeline, *notes])]
+    request.conversation = [
+        Utterance(message.role, message.text if message.text.strip() or message.id in shown else _UNSEEN)
+        for message in window
+    ]
+    return Prompt(request, [shown.get(message.id, []) for message in window])
 
 
 def _earlier_rounds(scratch: Scratch, calls: CallLog) -> list[EarlierRound]:
@@ -86,7 +113,7 @@ def _make_room(request: ModelRequest, model: ModelCard, question: Message) -> in
     return room
 
 
-def _window(history: Sequence[Message], profile: profiles.Profile, room: int | None) -> list[Message]:
+def _window(history: Sequence[Message], profile: profiles.Profile, room: int | None, sees: bool) -> list[Message]:
     """The question, and as many whole turns before it as fit.
 
     The profile's characters are a soft target, which the turn just before the question may pass: a follow-up is no
@@ -99,8 +126,12 @@ def _window(history: Sequence[Message], profile: profiles.Profile, room: int | N
         characters += len(message.text)
         if characters > profile.characters and turns >= 2:
             break
-        if room is not None and (tokens := tokens + estimate_tokens(message.text) + _TIMELINE_LINE_TOKENS) > room:
-            break
+        if room is not None:
+            tokens += (
+                estimate_tokens(message.text) + _TIMELINE_LINE_TOKENS + IMAGE_TOKENS * len(message.attachments) * sees
+            )
+            if tokens > room:
+                break
         if message.role == "user":
             start, turns = position, turns + 1
     return messages[start:]
@@ -111,7 +142,7 @@ def _without_retried_replies(history: Sequence[Message]) -> list[Message]:
     return [*earlier, history[-1]]
 
 
-def _timeline(window: Sequence[Message], chat_began: datetime) -> str:
+def _timeline(window: Sequence[Message], shown: Container[str], chat_began: datetime) -> str:
     lines = [
         f"Current UTC time: {_iso(clock.now())}",
         "",
@@ -121,7 +152,8 @@ def _timeline(window: Sequence[Message], chat_began: datetime) -> str:
     if len(window) > 1:
         lines.append(f"Last prior message: {_iso(window[-2].created_at)}")
     for position, message in enumerate(window, 1):
-        lines.append(f"{position}. {message.role} {_iso(message.created_at)}{' (cut short)' * message.interrupted}")
+        remarks = " (cut short)" * message.interrupted + image_note(message, message.id in shown)
+        lines.append(f"{position}. {message.role} {_iso(message.created_at)}{remarks}")
     return "\n".join(lines)
 
 

@@ -12,9 +12,9 @@ from parley.core.events import Event
 from parley.core.schemas import HELD, Input, Page, PageCursor, PageLimit, PathId, Schema
 from parley.runs.log import Cursor
 from parley.runs.models import Run
-from parley.turns.accept import NewMessage
 from parley.turns.approvals import decide
 from parley.turns.engine import Engine
+from parley.turns.message import NewMessage
 from parley.turns.stream import EventStream
 
 _CANCEL_SECONDS = 3

@@ -12,6 +12,7 @@ from parley.core import clock
 from parley.core.errors import Unavailable
 from parley.core.telemetry import log, log_failure
 from parley.runs.feed import Feeds
+from parley.runs.log import Row
 from parley.runs.models import RunError, RunRecord
 from parley.runs.store import Runs
 from parley.runs.writer import LogWriter, Superseded
@@ -44,7 +45,10 @@ class Supervisor:
         run = await self._runs.find(owner, run_id)
         if run is None or run.ended_at or not rows:
             return None
-        return LogWriter(self._store, self._feeds.of(run_id), run, rows)
+        return self.writer_for(run, rows)
+
+    def writer_for(self, run: RunRecord, rows: list[Row]) -> LogWriter:
+        return LogWriter(self._store, self._feeds.of(run.id), run, rows)
 
     async def start(self, ticket: Ticket) -> None:
         """The run is already committed as queued, so if this fails the sweeper starts it."""
@@ -101,8 +105,7 @@ class Supervisor:
             async with asyncio.timeout(seconds):
                 while True:
                     revision = feed.revision
-                    last = await self._runs.last_row(owner, run_id)
-                    if last is None or last.state == "ended":
+                    if await self.settle(owner, run_id) is None:
                         return True
                     await feed.changed_since(revision)
         return False

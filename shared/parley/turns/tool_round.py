@@ -2,13 +2,18 @@
 
 import asyncio
 import re
+from collections import Counter
 from contextlib import AsyncExitStack
 from functools import partial
+
+from msgspec import json
 
 from parley.core import limits
 from parley.core.events import ApprovalRequested, ToolCallCompleted, ToolCallFailed, ToolCallStarted
 from parley.core.schemas import Json, Problem
 from parley.core.telemetry import log_failure
+from parley.providers.exchange import ToolCall
+from parley.runs.models import DirectCall, RunError
 from parley.tools.fetch_page import mentions
 from parley.tools.places import NOT_STORED
 from parley.tools.tool import NoResult, Tool, ToolFailure, ToolOutput, ToolScope
@@ -17,7 +22,7 @@ from parley.tools.web_search import WEB_SEARCH
 from parley.turns.call_log import CallLog, Result, bounded, for_model
 from parley.turns.call_plan import DECLINED, OUTCOME_UNKNOWN, PlannedCall, plan_calls
 from parley.turns.context import ContextReader
-from parley.turns.scratch import Scratch, Scratchpads
+from parley.turns.scratch import Round, Scratch, Scratchpads
 from parley.turns.steps import Turn
 
 WAVE = 8
@@ -34,9 +39,16 @@ class ToolRound:
     async def __call__(self, turn: Turn) -> None:
         run, before = turn.run, CallLog(turn.log.tail.rows)
         catalog, scratch = await self._toolbox.catalog(run.owner, run.policy), await self._scratchpads.load(run)
-        pending = [call for call in plan_calls(scratch.rounds, catalog, before) if call.id not in before.results]
+        rounds = [_round_of(run.direct_call)] if run.direct_call else scratch.rounds
+        pending = [call for call in plan_calls(rounds, catalog, before) if call.id not in before.results]
         async with AsyncExitStack() as cleanup:
-            scope = ToolScope(run, catalog, partial(self._was_given, turn, before), cleanup)
+            scope = ToolScope(
+                run,
+                catalog,
+                partial(self._was_given, turn, before),
+                cleanup,
+                Counter(call.name for call in before.completed),
+            )
             while pending:
                 wave = await _next_wave(pending, scope, before)
                 if not wave:
@@ -48,6 +60,10 @@ class ToolRound:
                 await self._run_wave(turn, wave, scope, scratch, before)
                 pending = pending[len(wave) :]
         run.calls_pending = False
+        if run.direct_call:
+            (result,) = CallLog(turn.log.tail.rows).results.values()
+            run.error = RunError(**dict(result.error), step="tools") if isinstance(result, ToolCallFailed) else None
+            run.answered = run.error is None
 
     async def _run_wave(
         self, turn: Turn, wave: list[PlannedCall], scope: ToolScope, scratch: Scratch, before: CallLog
@@ -66,6 +82,7 @@ class ToolRound:
         if scratch_changed := len(scratch.private_results) > private:
             await self._scratchpads.save(turn.run, scratch)
         await turn.log.write("held", self._lease_seconds, results, [turn.run] if scratch_changed else [])
+        scope.completed.update(result.name for result in results if isinstance(result, ToolCallCompleted))
 
     async def _was_given(self, turn: Turn, log: CallLog, url: str) -> bool:
         searches = [result for result in log.completed if result.name == WEB_SEARCH]
@@ -75,6 +92,11 @@ class ToolRound:
             return True
         history = (await turn.read_context(self._contexts)).history
         return any(mentions(message.text, url) for message in history if message.source == "text_input")
+
+
+def _round_of(direct: DirectCall) -> Round:
+    call = ToolCall("direct", direct.name, json.encode(direct.arguments).decode())
+    return Round(replay=[], calls=[call], spends_discovery=False, spends_execution=True)
 
 
 async def _next_wave(pending: list[PlannedCall], scope: ToolScope, before: CallLog) -> list[PlannedCall]:
@@ -105,13 +127,14 @@ async def _outcome(call: PlannedCall, scope: ToolScope) -> ToolOutput | ToolFail
     if call.failure:
         return call.failure
     assert call.tool is not None
+    seconds = call.tool.seconds or limits.TOOL_SECONDS
     try:
-        async with asyncio.timeout(limits.TOOL_SECONDS):
+        async with asyncio.timeout(seconds):
             return await call.tool.run(scope, call.arguments)
     except ToolFailure as failure:
         return failure
     except TimeoutError:
-        lost = ToolFailure("tool_timeout", f"The tool gave no result within {limits.TOOL_SECONDS} s.")
+        lost = ToolFailure("tool_timeout", f"The tool gave no result within {seconds} s.")
     except Exception as error:
         if not isinstance(error, NoResult):
             log_failure("tool failed", error, run_id=scope.run.id, call_id=call.id)
@@ -125,7 +148,7 @@ def _result(call: PlannedCall, outcome: ToolOutput | ToolFailure, scratch: Scrat
     def event(text: str) -> Result:
         if isinstance(outcome, ToolFailure):
             return ToolCallFailed(call_id=call.id, name=call.name, error=Problem(code=outcome.code, message=text))
-        return ToolCallCompleted(call_id=call.id, name=call.name, output=text)
+        return ToolCallCompleted(call_id=call.id, name=call.name, output=text, attachments=outcome.attachments)
 
     whole = bounded(
         outcome.message if isinstance(outcome, ToolFailure) else outcome.text, limits.TOOL_RESULT_CHARACTERS

@@ -1,0 +1,1 @@
+"""Generating and editing images, by tool or by direct request."""

@@ -1,0 +1,1 @@
+"""Voice input: one short recording in, text out."""
