@@ -37,7 +37,7 @@ bench-aws: build-stack install .tools/usual-libraries ## Measure what docs/aws-f
 
 # `sam build` calls these two, with ARTIFACTS_DIR. Bytecode is checked by no timestamp, since a zip keeps none exact.
 PRECOMPILE = $(LAMBDA_PYTHON) -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -s "$(ARTIFACTS_DIR)"
-TERMINAL_ONLY := markdown-it-py platformdirs prompt-toolkit rich typer
+TERMINAL_ONLY := markdown-it-py platformdirs prompt-toolkit rich typer tzlocal
 
 .SILENT: layer function
 layer: $(LAMBDA_PYTHON)

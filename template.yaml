@@ -144,6 +144,8 @@ Resources:
     Properties:
       PublicAccessBlockConfiguration:
         { BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true }
+      CorsConfiguration: # A direct upload's signature is its permission, so its origin does not matter.
+        CorsRules: [{ AllowedMethods: [POST], AllowedOrigins: ["*"], AllowedHeaders: ["*"], MaxAge: 7200 }]
       LifecycleConfiguration:
         Rules:
           - { Id: transient, Status: Enabled, Prefix: transient/, ExpirationInDays: 2 }
@@ -279,7 +281,7 @@ Resources:
       AutoPublishAliasAllProperties: true
       VersionDeletionPolicy: Delete
       SnapStart: { ApplyOn: !Ref SnapStart }
-      Policies: [!Ref UseStore, !Ref StartRuns, !Ref UseVault]
+      Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers, !Ref UseVault]
       Layers:
         - !If
           - OnArm
@@ -446,6 +448,9 @@ Resources:
           - { <<: *to-stream, PathPattern: /api/providers/*/check }
           - { <<: *to-stream, PathPattern: /api/mcp-servers* }
           - { <<: *to-stream, PathPattern: /api/tools* }
+          - { <<: *to-stream, PathPattern: /api/chats/*/attachments* }
+          - { <<: *to-stream, PathPattern: /api/chats/*/images/generate }
+          - { <<: *to-stream, PathPattern: /api/transcriptions }
           - PathPattern: /assets/* # The web page's files, whose names hold a hash.
             TargetOriginId: api
             ViewerProtocolPolicy: redirect-to-https

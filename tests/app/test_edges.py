@@ -12,6 +12,7 @@ from tests.support.provider import refuse, say
 ORIGIN = "https://app.example"
 OPEN_ROUTES = {"/healthz", "/api/uploads/{capability}"}
 BODIES = {
+    "post_update": {"job": "a", "stage": "b", "text": "c"},
     "generate_image": {"prompt": "A cat"},
     "answer_approval": {"approve": True},
     "stream_message": {"text": "Hi"},
@@ -45,6 +46,9 @@ def test_another_users_objects_are_absent(user, newcomer):
         "chat_id": chat.id,
         "run_id": chat.send("Private").run_id,
         "agent_id": user.ok("POST", "/api/agents", {"name": "Mine"})["id"],
+        "schedule_id": user.ok(
+            "POST", "/api/schedules", {"chat_id": chat.id, "instruction": "Hi", "cron": "0 0 1 1 *"}
+        )["id"],
         "key_id": user.list("/api/keys")[0]["id"],
     }
     for method, path, name in operations(user):

@@ -208,5 +208,11 @@ class Chat:
     def texts(self):
         return [message["text"] for message in self.messages()]
 
+    def posted(self, source):
+        return [m["text"] for m in self.messages() if (m["role"], m["source"]) == ("assistant", source)]
+
+    def is_free(self):
+        return self.user.ok("GET", self.path)["active_run_id"] is None
+
     def runs(self):
         return self.user.list(f"{self.path}/runs")

@@ -75,8 +75,10 @@ def test_a_wait_can_be_cancelled_and_expires_after_a_day(deployment, asking, pro
 
 
 def test_grants_merge_and_the_most_exact_one_wins(asking):
+    watched = ("get_current_datetime", "fetch_page", "lab__read", "lab__write")
+
     def grants():
-        return {tool["name"]: tool["grant"] for tool in asking.list("/api/tools", limit=3)}
+        return {tool["name"]: tool["grant"] for tool in asking.list("/api/tools", limit=3) if tool["name"] in watched}
 
     assert list(grants().values()) == ["allow", "allow", "allow", "ask"]
     asking.grant({"*": "deny"}).grant({"lab__*": "ask", "lab__write": "allow"})

@@ -106,7 +106,7 @@ def test_an_unknown_or_denied_tool_is_a_result_and_is_not_shown(lab, provider, m
     provider.will(say(write("a"), Call("made_up")))
     events = lab.grant({"lab__write": "deny"}).chat().send("Go")
     assert (events.outcomes, events.ending, mcp.calls) == (["unknown_tool"] * 2, "run_completed", [])
-    assert list(provider.requests[0].tools) == ["get_current_datetime", "fetch_page", "lab__read"]
+    assert [name for name in provider.requests[0].tools if name.startswith("lab__")] == ["lab__read"]
 
 
 def test_a_flood_of_calls_is_cut_off_and_each_still_gets_a_result(user, provider):

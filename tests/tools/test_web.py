@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from parley.tools.fetch_page import mentions
+from parley.tools.urls import mentions
 from tests.support.client import error_of
 from tests.support.loopback import Loopback
 from tests.support.mcp import text_result

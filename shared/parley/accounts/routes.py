@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from parley.accounts.api_keys import ApiKey, ApiKeys, IssuedApiKey, NewApiKey
-from parley.accounts.users import NewUser, User, Users, UserUpdate
+from parley.accounts.users import NewUser, ProfileUpdate, User, Users, UserUpdate
 from parley.core.access import Admin, Operator, Reader, Scope
 from parley.core.schemas import Page, PageCursor, PageLimit, PathId
 
@@ -20,6 +20,11 @@ def router(users: Users, api_keys: ApiKeys) -> APIRouter:
     async def get_me(caller: Reader) -> Me:
         """Who this token belongs to, and what it may do."""
         return Me(**dict(await users.get(caller.id)), scope=caller.scope, key_id=caller.key_id)
+
+    @routes.patch("/me")
+    async def update_me(body: ProfileUpdate, caller: Admin) -> Me:
+        """Change your name or your time zone."""
+        return Me(**dict(await users.update(caller.id, body)), scope=caller.scope, key_id=caller.key_id)
 
     @routes.post("/keys", status_code=201)
     async def create_key(body: NewApiKey, caller: Admin) -> IssuedApiKey:

@@ -4,7 +4,8 @@ import hashlib
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import StringConstraints
+from cachetools import TTLCache
+from pydantic import Field, StringConstraints
 
 from parley.backends.records import Record, user_partition
 from parley.backends.store import Change, Store, retrying
@@ -13,6 +14,7 @@ from parley.core import clock
 from parley.core.errors import NotFound, WrongState
 from parley.core.ids import new_id
 from parley.core.schemas import Input, Name, Page, Schema
+from parley.core.time_zone import TimeZone
 
 Email = Annotated[
     str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=254, pattern=r"^[^@\s]+@[^@\s]+$")
@@ -26,6 +28,7 @@ class User(Schema):
     name: str | None = None
     operator: bool = False
     disabled: bool = False
+    timezone: str | None = None
     created_at: datetime
 
 
@@ -33,6 +36,11 @@ class NewUser(Input):
     email: Email
     name: Name | None = None
     operator: bool = False
+
+
+class ProfileUpdate(Input):
+    name: Name | None = None
+    timezone: TimeZone | None = Field(default=None, description="The model is told it, and schedules default to it.")
 
 
 class UserUpdate(Input):
@@ -70,6 +78,8 @@ class Alias(Record):
 class Users:
     def __init__(self, store: Store) -> None:
         self._store = store
+        # A login never changes hands, so remembering whose it is spares a warm request one round trip.
+        self._user_of: TTLCache[tuple[str, ...], str] = TTLCache(maxsize=4096, ttl=300)
 
     async def get(self, user_id: str) -> UserRecord:
         user = await self._store.get(UserRecord, UserRecord.key_of(user_id))
@@ -99,10 +109,13 @@ class Users:
     async def of_login(self, issuer: str, subject: str, verified_email: str | None, name: str | None) -> UserRecord:
         """The login comes first, so a person whose email changes keeps their account."""
         aliases = [f"login:{issuer} {subject}", *([f"email:{verified_email}"] if verified_email else [])]
+        if user_id := self._user_of.get(tuple(aliases)):
+            return await self.get(user_id)
         user, _ = await self._find_or_create(aliases, verified_email, name)
+        self._user_of[tuple(aliases)] = user.id
         return user
 
-    async def update(self, user_id: str, update: UserUpdate, *, by: str | None = None) -> UserRecord:
+    async def update(self, user_id: str, update: UserUpdate | ProfileUpdate, *, by: str | None = None) -> UserRecord:
         async def attempt() -> UserRecord:
             user = await self.get(user_id)
             update.apply_to(user)

@@ -25,6 +25,8 @@ class Agent(Schema):
     temperature: float | None = None
     image_provider: str | None = None
     image_model: str | None = None
+    subagent_model: str | None = None
+    subagent_models: list[str] | None = None
     grants: dict[str, Grant] = Field(default_factory=dict)
     preferred_tools: dict[str, str] = Field(default_factory=dict)
 
@@ -37,6 +39,10 @@ class AgentUpdate(Input):
     temperature: Temperature | None = None
     image_provider: Name | None = Field(default=None, description="Null lets Parley choose.")
     image_model: Name | None = None
+    subagent_model: Name | None = Field(default=None, description="A child's default. It joins `subagent_models`.")
+    subagent_models: Annotated[list[Name], Field(max_length=100)] | None = Field(
+        default=None, description="The models that a child may use. Null allows all of its parent's provider's."
+    )
     grants: dict[GrantPattern, Grant | None] = Field(
         default_factory=dict, description="By tool name or `prefix*`. Merged into the agent's, where null removes one."
     )

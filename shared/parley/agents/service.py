@@ -62,6 +62,10 @@ class Agents:
             agent.image_model = None
         if update.image_provider or update.image_model:
             await self._check_image_choice(agent.owner, agent.image_provider, agent.image_model)
+        if update.subagent_model:
+            await self._check_choice(agent.owner, AgentUpdate(model=update.subagent_model))
+        if agent.subagent_model and agent.subagent_models is not None:
+            agent.subagent_models = list(dict.fromkeys([*agent.subagent_models, agent.subagent_model]))
         await self._store.commit(agent)
         return agent
 

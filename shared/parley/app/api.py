@@ -16,8 +16,11 @@ from parley.app.services import Services
 from parley.attachments import routes as attachments
 from parley.chats import routes as chats
 from parley.core.errors import ParleyError
+from parley.delegation import routes as delegation
 from parley.images import routes as images
+from parley.notifications import routes as notifications
 from parley.providers import routes as providers
+from parley.schedules import routes as schedules
 from parley.tools import routes as tools
 from parley.tools.mcp import routes as mcp
 from parley.turns import routes as turns
@@ -43,7 +46,7 @@ def create_app(services: Services) -> FastAPI:
     app.state.authenticate = services.authenticate
 
     # Routes are tried in order, so the busiest come first.
-    app.include_router(turns.router(services.engine, services.chats, services.sweeper))
+    app.include_router(turns.router(services.engine, services.chats))
     app.include_router(chats.router(services.chats))
     app.include_router(agents.router(services.agents))
     app.include_router(providers.router(services.providers, services.provider_checker))
@@ -52,6 +55,10 @@ def create_app(services: Services) -> FastAPI:
     app.include_router(attachments.router(services.attachments, services.uploads))
     app.include_router(images.router(services.engine, services.chats))
     app.include_router(voice.router(services.transcription))
+    app.include_router(schedules.router(services.schedules))
+    app.include_router(delegation.router(services.children))
+    holds = services.backend.holds_requests
+    app.include_router(notifications.router(services.store, services.updates, services.webhooks, holds_requests=holds))
     views = tools.ToolViews(services.toolbox, services.tool_settings, services.agents, services.providers.connections)
     app.include_router(tools.router(views, services.tool_settings, services.web_search))
     app.include_router(mcp.router(services.mcp_servers, services.mcp_authorizer, services.tool_settings, views))

@@ -7,9 +7,11 @@ from fastapi import FastAPI
 from starlette.datastructures import Headers
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
+from yarl import URL
 
 from parley.app.page_sign_in import PageSignIn
 from parley.app.services import Services
+from parley.backends.ports import Blobs
 from parley.core.errors import Unavailable
 
 STATIC = Path(__file__).with_name("static")
@@ -34,12 +36,14 @@ _POLICY = (
 
 def add_page(app: FastAPI, services: Services) -> None:
     """The page answers only what no route does, so it costs the API nothing and hides none of its errors."""
-    app.router.default = _Page(PageSignIn(services.settings, services.outbound), app.router.default)
+    app.router.default = _Page(
+        PageSignIn(services.settings, services.outbound), services.backend.blobs, app.router.default
+    )
 
 
 class _Page:
-    def __init__(self, sign_in: PageSignIn, not_found: ASGIApp) -> None:
-        self._sign_in, self._not_found = sign_in, not_found
+    def __init__(self, sign_in: PageSignIn, blobs: Blobs, not_found: ASGIApp) -> None:
+        self._sign_in, self._blobs, self._not_found = sign_in, blobs, not_found
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         reading = scope.get("method") in ("GET", "HEAD")
@@ -52,8 +56,12 @@ class _Page:
         if file := _FILE.fullmatch(path):
             return _built_file(file[1], _TYPES[file[2]], headers.get("accept-encoding", ""))
         if path == "/" or ("text/html" in headers.get("accept", "") and not _NEVER_A_SCREEN.match(path)):
-            return _index(await self._sign_in.origins())
+            return _index([*await self._sign_in.origins(), *await self._upload_origins()])
         return None
+
+    async def _upload_origins(self) -> list[str]:
+        form = await self._blobs.grant_upload("transient/never-used", 1, 1)
+        return [str(URL(form[0]).origin())] if form else []
 
 
 def _index(other_origins: list[str]) -> Response:

@@ -12,18 +12,26 @@ from parley.attachments.service import Attachments
 from parley.attachments.uploads import Uploads
 from parley.backends.ports import Backend
 from parley.backends.store import DISCARD_BLOB, Store
-from parley.backends.sweeper import DueHandler, Sweeper
+from parley.backends.sweeper import Sweeper
 from parley.chats.service import Chats
 from parley.core.address_guard import AddressGuard
 from parley.core.outbound import Outbound
 from parley.core.settings import Settings
 from parley.core.telemetry import Measure
+from parley.delegation.children import CANCEL_CHILDREN, DELIVER_CHILD, Children
+from parley.delegation.tools import Delegator
 from parley.images.tools import ImageMaker
+from parley.notifications.updates import Updates
+from parley.notifications.webhooks import ANNOUNCE, Webhooks
 from parley.providers.catalog import load_catalog
 from parley.providers.check import ProviderChecker
 from parley.providers.client import ModelClient
 from parley.providers.requests import ProviderRequests
 from parley.providers.service import Providers
+from parley.schedules.models import RUN_SCHEDULE
+from parley.schedules.occurrences import Occurrences
+from parley.schedules.service import Schedules
+from parley.schedules.tools import schedule_tools
 from parley.tools.current_datetime import CURRENT_DATETIME
 from parley.tools.fetch_page import fetch_page_tool
 from parley.tools.mcp.access import ServerAccess
@@ -31,15 +39,19 @@ from parley.tools.mcp.authorization import Authorizer
 from parley.tools.mcp.service import DROP_LISTING, REFRESH_SERVER, McpServers
 from parley.tools.mcp.tools import McpTools
 from parley.tools.settings import SettingsStore
+from parley.tools.task_plan import TASK_PLAN
 from parley.tools.toolbox import Toolbox
 from parley.tools.web_search import WebSearch
 from parley.turns.engine import Engine
+from parley.turns.posting import Poster
 from parley.turns.scratch import Scratchpads
 from parley.usage.rate_limit import RateLimit
 from parley.voice.service import Transcription
 
 
 class Services:
+    """Lower layers never import a feature. Each feature's tools, hooks and due handlers are handed to them here."""
+
     def __init__(
         self,
         settings: Settings,
@@ -47,8 +59,9 @@ class Services:
         measure: Measure = lambda _: None,
         resolver: AbstractResolver | None = None,
     ) -> None:
-        self.settings = settings
+        self.settings, self.backend = settings, backend
         self.store = store = Store(backend.table, backend.blobs)
+        self.sweeper = Sweeper(backend, store, {DISCARD_BLOB: store.discard_blob})
         self.outbound = Outbound(AddressGuard(settings.trusted_urls), resolver)
         vault = Vault(backend.keys)
 
@@ -58,42 +71,61 @@ class Services:
         self.agents = Agents(store, self.providers.check_choice, self.providers.check_image_choice)
         self.chats = Chats(store, self.agents.get, self.providers.check_choice)
         self.attachments = Attachments(store, backend.blobs, self.chats.get)
-        self.uploads = Uploads(store, backend.blobs, self.attachments)
+        self.webhooks = Webhooks(store, self.chats, vault, self.outbound)
 
         requests = ProviderRequests(self.outbound, vault, settings.provider_timeout_seconds)
-        self.models = ModelClient(requests)
-        self.rate_limit = RateLimit(store, "model calls", settings.turns_per_minute)
-        self.provider_checker = ProviderChecker(store, self.providers, self.models, self.rate_limit)
+        models, model_calls = ModelClient(requests), RateLimit(store, "model calls", settings.turns_per_minute)
+        self.provider_checker = ProviderChecker(store, self.providers, models, model_calls)
+        self.transcription = Transcription(store, self.providers, requests, model_calls)
 
-        self.tool_settings = SettingsStore(store)
-        mcp_access = ServerAccess(self.tool_settings, vault, self.outbound)
-        self.mcp_servers = McpServers(store, mcp_access)
-        self.mcp_authorizer = Authorizer(self.mcp_servers, mcp_access)
-        self.web_search = WebSearch(self.tool_settings, vault, self.outbound)
-        self.toolbox = Toolbox(McpTools(store, mcp_access), self.web_search)
-        self.toolbox.add(CURRENT_DATETIME, fetch_page_tool(self.outbound))
-
+        self._add_tools(vault)
         self.engine = Engine(
             settings,
             store,
             backend.workflows,
+            self.sweeper,
             self.chats,
             self.attachments,
             self.providers,
-            self.models,
+            models,
             self.toolbox,
             Scratchpads(backend.blobs, vault),
-            self.rate_limit,
+            Poster(self.webhooks.announcements),
+            model_calls,
             measure,
         )
-        self.toolbox.add(ImageMaker(self.engine.contexts, self.attachments, requests).tool(self.providers.catalog))
-        self.transcription = Transcription(store, self.providers, requests, self.rate_limit)
+        self._add_images(requests)
+        self._add_background_work()
 
-        due_handlers: dict[str, DueHandler] = {
-            DISCARD_BLOB: store.discard_blob,
-            EXPIRE_ATTACHMENT: self.attachments.expire,
-            REFRESH_SERVER: self.mcp_servers.refresh_when_stale,
-            DROP_LISTING: self.mcp_servers.drop_listing,
-            **self.engine.due_handlers,
+    def _add_tools(self, vault: Vault) -> None:
+        self.tool_settings = SettingsStore(self.store)
+        access = ServerAccess(self.tool_settings, vault, self.outbound)
+        self.mcp_servers = servers = McpServers(self.store, access)
+        self.mcp_authorizer = Authorizer(servers, access)
+        self.web_search = WebSearch(self.tool_settings, vault, self.outbound)
+        self.toolbox = Toolbox(McpTools(self.store, access), self.web_search)
+        self.toolbox.add(CURRENT_DATETIME, fetch_page_tool(self.outbound), TASK_PLAN)
+        self.sweeper.handlers |= {REFRESH_SERVER: servers.refresh_when_stale, DROP_LISTING: servers.drop_listing}
+
+    def _add_images(self, requests: ProviderRequests) -> None:
+        self.uploads = Uploads(self.store, self.backend.blobs, self.attachments)
+        self.toolbox.add(ImageMaker(self.engine.contexts, self.attachments, requests).tool(self.providers.catalog))
+        self.sweeper.handlers[EXPIRE_ATTACHMENT] = self.attachments.expire
+
+    def _add_background_work(self) -> None:
+        store, chats, engine = self.store, self.chats, self.engine
+        unattended = RateLimit(store, "unattended runs", self.settings.unattended_runs_per_day, "day")
+        self.schedules = Schedules(store, self.users, chats, self.sweeper)
+        self.children = children = Children(store, chats, engine)
+        self.updates = Updates(store, chats, engine)
+        occurrences = Occurrences(store, chats, engine, unattended)
+        self.toolbox.add(*schedule_tools(self.schedules), Delegator(engine, children, unattended).tool())
+        engine.finisher.hooks += [occurrences.ended, children.ended]
+        engine.deleter.hooks += [self.schedules.delete_for_chat, children.delete_for_chat]
+        engine.cancel_hooks.append(children.cancel_of_run)
+        self.sweeper.handlers |= {
+            RUN_SCHEDULE: occurrences.run_when_due,
+            DELIVER_CHILD: children.deliver,
+            CANCEL_CHILDREN: children.cancel_when_due,
+            ANNOUNCE: self.webhooks.deliver,
         }
-        self.sweeper = Sweeper(backend, store, due_handlers)

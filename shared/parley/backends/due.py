@@ -18,6 +18,8 @@ class Due(Record):
     owner: str
     target: str
     at: datetime
+    punctual: bool = False
+    """It is always given a timer, since a sweep may come a minute late."""
     version: Expected = Field(default=ANY, exclude=True)
     """A new due item replaces the one of the same name."""
 

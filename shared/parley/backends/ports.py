@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from parley.backends.table import Table
 
@@ -25,6 +25,9 @@ class Blobs(Protocol):
 
     async def delete_folder(self, name: str) -> None:
         """Delete every blob under `name/`."""
+
+    async def grant_upload(self, name: str, max_bytes: int, seconds: int) -> tuple[str, dict[str, str]] | None:
+        """A URL and form fields with which anyone may put that blob. `None` if uploads must pass through Parley."""
 
 
 class KeyMismatch(Exception):
@@ -71,3 +74,5 @@ class Backend:
     keys: Keys
     workflows: Workflows
     timers: Timers
+    holds_requests: ClassVar[bool] = False
+    """Whether a request may wait for news. On Lambda, each one that did would hold a whole function."""

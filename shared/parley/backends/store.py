@@ -2,7 +2,9 @@
 
 import asyncio
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
 from parley.backends.due import Due
@@ -30,6 +32,7 @@ _BATCH = 500
 class Store:
     def __init__(self, table: Table, blobs: Blobs) -> None:
         self._table, self._blobs = table, blobs
+        self._watchers: dict[Key, set[asyncio.Event]] = {}
 
     async def get(self, kind: type[R], key: Key) -> R | None:
         item = await self._table.get(key)
@@ -46,6 +49,10 @@ class Store:
 
     async def all_between(self, kind: type[R], low: Key, high: Key) -> list[R]:
         return [await self._decode(kind, item) async for item in self._walk(low, high)]
+
+    async def counters(self, key: Key) -> Mapping[str, int]:
+        item = await self._table.get(key)
+        return item.counters if item else {}
 
     async def counters_between(self, low: Key, high: Key) -> dict[str, Mapping[str, int]]:
         return {item.key.sort: item.counters async for item in self._walk(low, high)}
@@ -83,6 +90,24 @@ class Store:
         for change, write in zip(changes, writes, strict=True):
             if isinstance(change, Record) and isinstance(write, Put):
                 change.version = write.item.version
+            for watcher in self._watchers.get(write.key, ()):
+                watcher.set()
+
+    @contextmanager
+    def watching(self, key: Key) -> Iterator[asyncio.Event]:
+        """An event that is set when this process next writes the item."""
+        written = asyncio.Event()
+        self._watchers.setdefault(key, set()).add(written)
+        try:
+            yield written
+        finally:
+            self._watchers[key].remove(written)
+            if not self._watchers[key]:
+                del self._watchers[key]
+
+    def release_watchers(self) -> None:
+        for watcher in chain.from_iterable(self._watchers.values()):
+            watcher.set()
 
     async def purge(self, partition: str, at_most: int) -> bool:
         """Delete up to `at_most` of a partition's items. Says whether it is now empty, blobs and all."""

@@ -15,7 +15,7 @@ from parley.core.ids import Place, token_of
 from parley.core.schemas import Input, Json, Name, Schema
 
 Role = Literal["user", "assistant"]
-Source = Literal["text_input", "text_output"]
+Source = Literal["text_input", "text_output", "scheduled", "run_update", "subagent_task", "subagent_output"]
 Channel = Literal["web_chat", "sms", "whatsapp", "voice"]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NAME_CHARACTERS)]
 
@@ -32,7 +32,8 @@ class Chat(Schema):
     created_at: datetime
     updated_at: datetime = Field(description="When the last message arrived.")
     message_count: int = 0
-    active_run_id: str | None = Field(default=None, description="The unfinished run. A chat has one at most.")
+    active_run_id: str | None = Field(default=None, description="The unfinished run.")
+    parent_chat_id: str | None = Field(default=None, description="Set on a child's chat, which is not listed.")
 
 
 class ChatUpdate(Input):
@@ -77,6 +78,10 @@ class ChatRecord(Chat, Record):
     owner: str
     run_count: int = 0
     deleted: bool = False
+    passing_run_id: str | None = None
+    """A background run that is passing the active one, while that waits for an approval."""
+    queue: list[str] = Field(default_factory=list)
+    """The names of due items that are waiting for the chat."""
     last_generated: Attachment | None = None
     tools_last_used: dict[str, datetime] = Field(default_factory=dict)
 
@@ -93,7 +98,7 @@ class ChatRecord(Chat, Record):
 
     def index_key(self) -> Key | None:
         order = f"{clock.sortable(self.updated_at)}#{token_of(self.id)}"
-        return None if self.deleted else Key(self.list_of(self.owner), order)
+        return None if self.deleted or self.parent_chat_id else Key(self.list_of(self.owner), order)
 
     def append(
         self, role: Role, source: Source, text: str, run_id: str | None, attachments: Sequence[Attachment] = ()
@@ -101,8 +106,8 @@ class ChatRecord(Chat, Record):
         """Number the next message. Commit it with this chat, whose version keeps two writers off one number."""
         self.message_count += 1
         self.updated_at = clock.now()
-        if not self.title and role == "user":
-            self.title = _title_from(text) or "Images"
+        if role == "user":
+            self.name_after(text)
         if attachments and role == "assistant":
             self.last_generated = attachments[-1]
         return MessageRecord(
@@ -116,11 +121,23 @@ class ChatRecord(Chat, Record):
             created_at=self.updated_at,
         )
 
+    def name_after(self, text: str) -> None:
+        self.title = self.title or _title_from(text) or "Images"
+
     def claim(self) -> str:
         """Number the next run, and give it the chat."""
         self.run_count += 1
-        self.active_run_id = Place(self.id, self.run_count).id("run")
-        return self.active_run_id
+        run_id = Place(self.id, self.run_count).id("run")
+        if self.active_run_id:
+            self.passing_run_id = run_id
+        else:
+            self.active_run_id = run_id
+        return run_id
+
+    def release(self, run_id: str) -> None:
+        if run_id == self.active_run_id:
+            self.active_run_id = self.passing_run_id
+        self.passing_run_id = None
 
 
 def _title_from(text: str) -> str:

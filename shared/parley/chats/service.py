@@ -73,8 +73,8 @@ class Chats:
     async def recent(self, owner: str, chat_id: str, count: int, *, through: int | None = None) -> list[MessageRecord]:
         """The last `count` messages up to the one numbered `through`, oldest first."""
         first, last = (
-            MessageRecord.key_of(owner, chat_id, 1),
-            MessageRecord.key_of(owner, chat_id, through or _LAST_MESSAGE),
+            MessageRecord.key_of(owner, chat_id, 0),
+            MessageRecord.key_of(owner, chat_id, _LAST_MESSAGE if through is None else through),
         )
         return (await self._store.between(MessageRecord, first, last, limit=count, descending=True))[::-1]
 

@@ -95,6 +95,7 @@ class RateLimited(ParleyError):
 
     def __init__(self, message: str, retry_after: int) -> None:
         super().__init__(message)
+        self.retry_after = retry_after
         self.headers["retry-after"] = str(retry_after)
 
 

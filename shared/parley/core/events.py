@@ -86,6 +86,23 @@ class ApprovalRequested(Schema):
     arguments: Json
 
 
+class SubagentStarted(Schema):
+    kind: Literal["subagent_started"] = "subagent_started"
+    child_run_id: str
+    child_chat_id: str
+    model: str
+
+
+class SubagentCompleted(Schema):
+    """It is logged after the parent's terminal event."""
+
+    kind: Literal["subagent_completed"] = "subagent_completed"
+    child_run_id: str
+    child_chat_id: str
+    model: str
+    status: str
+
+
 class PlaceCard(Schema):
     provider: Literal["google_maps"] = "google_maps"
     label: Literal["Google Maps"] = "Google Maps"
@@ -133,6 +150,8 @@ Event = Annotated[
     | ToolCallCompleted
     | ToolCallFailed
     | ApprovalRequested
+    | SubagentStarted
+    | SubagentCompleted
     | UsageReported
     | MessageCompleted
     | RunCompleted

@@ -1,7 +1,7 @@
 """What an agent may do with each tool."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import StringConstraints
 
@@ -9,6 +9,10 @@ Grant = Literal["allow", "ask", "deny"]
 ToolName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 GrantPattern = Annotated[str, StringConstraints(pattern=r"^([A-Za-z0-9_-]{1,64}|[A-Za-z0-9_-]{0,64}\*)$")]
 """A tool's name, or a prefix and `*`."""
+
+
+def strictest(*grants: Grant) -> Grant:
+    return max(grants, key=get_args(Grant).index)
 
 
 def grant_for(name: str, grants: Mapping[str, Grant]) -> Grant | None:

@@ -40,6 +40,7 @@ class Settings(BaseSettings):
 
     lease_seconds: float = Field(15, ge=3)
     turns_per_minute: int = Field(120, ge=1)
+    unattended_runs_per_day: int = Field(500, ge=1)
 
     oidc_issuer: Url | None = None
     oidc_audience: Annotated[list[str], NoDecode, CommaSeparated] = []

@@ -68,7 +68,7 @@ def router(engine: Engine, chats: Chats) -> APIRouter:
             if run.retried_by is None:
                 break
             run_id = run.retried_by
-        if run.reply_id is None:
+        if run.reply_id is None or run.message_id is None:
             raise ModelFailure(run.error.code, run.error.message) if run.error else WrongState("This was cancelled.")
         question, reply = [await chats.message(caller.id, each) for each in (run.message_id, run.reply_id)]
         return ImageTurn(

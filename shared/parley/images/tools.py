@@ -8,7 +8,6 @@ from parley.attachments.models import AttachmentRecord, generated_id
 from parley.attachments.service import Attachments
 from parley.core import limits
 from parley.core.errors import ParleyError, Unavailable
-from parley.core.events import Attachment
 from parley.core.schemas import Json
 from parley.images.client import Reference, make_image
 from parley.images.routing import ImageRoute, image_route
@@ -67,6 +66,7 @@ class ImageMaker:
 
     async def _run(self, scope: ToolScope, given: Json) -> ToolOutput:
         run, position = scope.run, scope.completed[GENERATE_IMAGE]
+        assert run.message_id is not None, "the tool is offered only to runs that answer a message"
         made = await self._attachments.generated_for(run.owner, run.chat_id, run.message_id)
         if position >= len(made):  # Otherwise a run that crashed or failed has paid for this one already.
             context, editing = await self._contexts.of_run(run), given["action"] == "edit"

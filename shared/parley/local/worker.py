@@ -28,7 +28,7 @@ class Worker:
         loops = [
             self._serve(self._backend.workflows.started, self.execute),
             self._serve(self._backend.timers.fired, self._sweeper.fire),
-            _repeat(self._sweeper.sweep, _SWEEP_SECONDS),
+            _repeat(self._begin_sweep, _SWEEP_SECONDS),
             _repeat(self._backend.table.remove_expired, _EXPIRY_SECONDS),
         ]
         self._loops = [asyncio.create_task(loop) for loop in loops]
@@ -53,9 +53,14 @@ class Worker:
                 await asyncio.sleep(wait)
         return None
 
+    async def _begin_sweep(self) -> None:
+        """Sweeps may overlap, so that one slow item, such as a dead webhook, holds up no recovery."""
+        self._engine.tasks.spawn(self._sweeper.sweep())
+
     async def _serve(self, queue: asyncio.Queue[T], handle: Callable[[T], Coroutine[Any, Any, None]]) -> None:
         while True:
             self._engine.tasks.spawn(handle(await queue.get()))
+            await asyncio.sleep(0)  # One for each turn of the loop, so that a burst cannot shut out live requests.
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:

@@ -98,6 +98,7 @@ class Vendor(Schema):
     wire: Wire
     url: str
     default_model: str
+    subagent_model: str | None = None
     image_input_model: str | None = None
     """Answers in place of a text-only model, when the message has images."""
     image_url: str | None = None

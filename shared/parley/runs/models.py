@@ -16,7 +16,7 @@ from parley.core.schemas import Json, Problem, Schema
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 Step = Literal["model", "tools", "finish"]
-RunKind = Literal["turn", "image"]
+RunKind = Literal["turn", "image", "scheduled", "monitor", "child"]
 Driver = Literal["inline", "workflow"]
 
 WATCH_RUN = "watch_run"
@@ -32,6 +32,7 @@ class ToolPolicy(Schema):
     """What a run may use, frozen when it was accepted."""
 
     grants: dict[str, Grant] = Field(default_factory=dict)
+    inherited_grants: dict[str, Grant] | None = Field(default=None, description="A parent's. The stricter one holds.")
     preferred: dict[str, str] = Field(default_factory=dict)
     built_in: list[str] = Field(default_factory=list)
     listings: dict[str, str] = Field(default_factory=dict, description="By MCP server, the discovery that it used.")
@@ -52,7 +53,8 @@ class Run(Schema):
     kind: RunKind = "turn"
     chat_id: str
     status: Status
-    message_id: str = Field(description="The message that this run answers.")
+    origin_id: str | None = Field(default=None, description="The schedule or the parent run that began it.")
+    message_id: str | None = Field(default=None, description="The message that it answers. A schedule's run has none.")
     reply_id: str | None = None
     provider: str | None = None
     model: str | None = None
@@ -61,6 +63,7 @@ class Run(Schema):
     policy: ToolPolicy = Field(default_factory=ToolPolicy)
     approval: ApprovalRequested | None = Field(default=None, description="The call that the run is waiting on.")
     decisions: dict[str, bool] = Field(default_factory=dict, description="By call id, whether it was approved.")
+    tool_calls: int = Field(default=0, description="Counted when the run ends.")
     usage: Usage = Field(default_factory=Usage)
     error: RunError | None = None
     retried_by: str | None = None
@@ -73,6 +76,12 @@ class Run(Schema):
 class RunRecord(Run, Record):
     owner: str
     agent_id: str
+    history_through: int
+    """The number of the chat's last message that the model is shown."""
+    prompt: str | None = None
+    """What is asked, when that is not in the transcript."""
+    given_urls: list[str] = Field(default_factory=list)
+    """URLs in the task that came from the user."""
     background: bool
     """Nobody was watching when the run began, so a model may think for longer."""
     driver: Driver
@@ -85,6 +94,9 @@ class RunRecord(Run, Record):
     """The name of the blob with what the run carries between steps."""
     direct_call: DirectCall | None = None
     calls_pending: bool = False
+    last_tools: list[str] = Field(default_factory=list)
+    last_round_starts: int = 0
+    """Where in the reply the latest model round began."""
     found_places: bool = False
     answered: bool = False
 

@@ -1,7 +1,9 @@
 """Reads runs and their logs."""
 
 from parley.backends.store import Store
+from parley.backends.table import ABSENT
 from parley.core.errors import NotFound
+from parley.core.events import Event
 from parley.core.ids import Place
 from parley.core.schemas import Page
 from parley.runs.log import LAST_ROW, Row
@@ -26,6 +28,15 @@ class Runs:
 
     async def rows(self, owner: str, run_id: str, first: int = 0) -> list[Row]:
         return await self._store.all_between(Row, Row.key_of(owner, run_id, first), Row.key_of(owner, run_id, LAST_ROW))
+
+    async def postscript(self, owner: str, run_id: str, event: Event) -> Row:
+        """A row that adds an event to the log of a run that has ended."""
+        last = await self.last_row(owner, run_id)
+        if last is None:
+            raise NotFound("run", run_id)
+        return last.model_copy(
+            update={"version": ABSENT, "number": last.number + 1, "start": last.end, "text": "", "events": [event]}
+        )
 
     async def last_row(self, owner: str, run_id: str) -> Row | None:
         first, last = Row.key_of(owner, run_id, 0), Row.key_of(owner, run_id, LAST_ROW)

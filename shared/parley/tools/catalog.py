@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import json
 
-from parley.core.grants import Grant, grant_for
+from parley.core.grants import Grant, grant_for, strictest
 from parley.runs.models import ToolPolicy
 from parley.tools.discovery import CALL, DESCRIBE, SEARCH
 from parley.tools.search_index import SearchIndex
@@ -57,7 +57,9 @@ class Catalog:
 
 def _grant(tool: Tool, policy: ToolPolicy) -> Grant:
     grant = grant_for(tool.name, policy.grants) or tool.default_grant
-    return "ask" if grant == "allow" and not tool.reviewed else grant
+    if policy.inherited_grants is not None:
+        grant = strictest(grant, grant_for(tool.name, policy.inherited_grants) or tool.default_grant)
+    return grant if tool.reviewed else strictest(grant, "ask")
 
 
 def _too_many(tools: list[Tool]) -> bool:

@@ -1,7 +1,6 @@
 """The tool that reads a web page, behind the address guard."""
 
 import asyncio
-import re
 
 import aiohttp
 from yarl import URL
@@ -34,13 +33,6 @@ def fetch_page_tool(outbound: Outbound) -> Tool:
     return Tool(
         "fetch_page", "Read a public web page as text.", parameters, fetch, read_only=True, is_risky=was_made_up
     )
-
-
-def mentions(passage: str, url: str) -> bool:
-    """Whether the whole URL stands in the passage, with or without its scheme."""
-    bare = re.sub(r"^https?://", "", url).rstrip("/")
-    whole = rf"(?<![A-Za-z0-9._@-]){re.escape(bare)}/?(?![A-Za-z0-9_/%=&~-]|[.?:][A-Za-z0-9])"
-    return bool(bare) and re.search(whole, passage) is not None
 
 
 async def _fetch(outbound: Outbound, url: str) -> str:

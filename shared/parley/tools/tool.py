@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from parley.core.events import Attachment, PlaceCard
+from parley.core.events import Attachment, Event, PlaceCard
 from parley.core.grants import Grant
 from parley.core.schemas import Json
 from parley.runs.models import RunKind, RunRecord
+from parley.tools.location import Location
 from parley.tools.provider_schema import for_providers
+from parley.tools.urls import urls_in
 
 if TYPE_CHECKING:
     from parley.tools.catalog import Catalog
@@ -37,6 +39,8 @@ class ToolOutput:
     text: str
     places: list[PlaceCard] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    """Logged after the result."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,13 @@ class ToolScope:
     """Unwound when the tool round ends."""
     completed: Counter[str]
     """By tool, how many of this run's calls have succeeded."""
+    location: Location | None = None
     shared: dict[str, Any] = field(default_factory=dict)
     """What the round's calls have in common, such as a session with a server."""
+
+    async def given_urls(self, task: str) -> list[str]:
+        """Those in a task that the model wrote for a later run, which that run may read without asking."""
+        return [url for url in urls_in(task) if await self.was_given(url)]
 
 
 @dataclass(frozen=True)

@@ -90,8 +90,11 @@ class Acceptor:
                 return former.retried_by
             if former.status not in ("failed", "cancelled"):
                 raise WrongState(f"Only a failed or cancelled run can be retried, and this one is {former.status}.")
-            question = Place.of(former.message_id, "msg")
-            context, _ = await self._contexts.read(owner, former.chat_id, through=question.number)
+            if former.origin_id:
+                raise WrongState(
+                    "A schedule or a parent began this run. Run the schedule now, or ask the parent again."
+                )
+            context, _ = await self._contexts.read(owner, former.chat_id, through=former.history_through)
             if context.chat.active_run_id and (await self._runs.get(owner, run_id)).retried_by:
                 raise Conflict(())
             await self._launcher.require_free(context.chat)

@@ -6,6 +6,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from parley.accounts.users import User, UserRecord
 from parley.agents.models import DEFAULT_AGENT, AgentRecord
 from parley.backends.records import DEPLOYMENT, Record
 from parley.backends.store import Store
@@ -13,7 +14,6 @@ from parley.backends.table import Key
 from parley.chats.models import ChatRecord, MessageRecord
 from parley.chats.service import Chats, visible
 from parley.core.errors import WrongState
-from parley.core.ids import Place
 from parley.providers.connections import Connection, SavedConnections
 from parley.providers.service import Providers
 from parley.runs.models import RunRecord
@@ -24,6 +24,7 @@ from parley.turns.profiles import MOST_MESSAGES
 @dataclass
 class Context:
     chat: ChatRecord
+    user: User
     agent: AgentRecord
     connections: dict[str, Connection]
     tool_settings: ToolSettings | None
@@ -38,7 +39,12 @@ class ContextReader:
         self._last_agent_of = LRUCache[str, str](4096)
 
     async def of_run(self, run: RunRecord) -> Context:
-        context, _ = await self.read(run.owner, run.chat_id, run=run, through=Place.of(run.message_id, "msg").number)
+        context, _ = await self.read(run.owner, run.chat_id, run=run, through=run.history_through)
+        if run.prompt:
+            asked = MessageRecord(
+                id=run.id, owner=run.owner, role="user", source="scheduled", text=run.prompt, created_at=run.created_at
+            )
+            context.history.append(asked)
         return context
 
     async def read(
@@ -51,9 +57,10 @@ class ContextReader:
     ) -> tuple[Context, list[Any]]:
         """The context, with history up to the message numbered `through`, and any other records in `also`."""
         guess = run.agent_id if run else self._last_agent_of.get(chat_id, DEFAULT_AGENT)
-        (chat, agent, own, shared, tool_settings, *others), history = await asyncio.gather(
+        (chat, user, agent, own, shared, tool_settings, *others), history = await asyncio.gather(
             self._store.get_many(
                 (ChatRecord, ChatRecord.key_of(owner, chat_id)),
+                (UserRecord, UserRecord.key_of(owner)),
                 (AgentRecord, AgentRecord.key_of(owner, guess)),
                 (SavedConnections, SavedConnections.key_of(owner)),
                 (SavedConnections, SavedConnections.key_of(DEPLOYMENT)),
@@ -70,4 +77,4 @@ class ContextReader:
         if agent is None and agent_id != DEFAULT_AGENT:
             raise WrongState("This chat's agent was deleted. Give it another by changing the chat's agent_id.")
         connections = self._providers.connections_from(owner, own, shared)
-        return Context(chat, agent or AgentRecord.default(owner), connections, tool_settings, history), others
+        return Context(chat, user, agent or AgentRecord.default(owner), connections, tool_settings, history), others

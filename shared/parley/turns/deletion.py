@@ -1,10 +1,12 @@
 """Deletes a chat: hides it, ends its run, and only then removes its rows, so no late writer can bring any back."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 
 from parley.backends.due import Due
 from parley.backends.records import chat_partition
 from parley.backends.store import Store, retrying
+from parley.backends.sweeper import Sweeper
 from parley.chats.models import ChatRecord
 from parley.chats.service import Chats
 from parley.core import clock
@@ -16,8 +18,13 @@ _DRIVER_SECONDS = 2
 
 
 class Deleter:
-    def __init__(self, store: Store, chats: Chats, supervisor: Supervisor) -> None:
-        self._store, self._chats, self._supervisor = store, chats, supervisor
+    def __init__(self, store: Store, chats: Chats, supervisor: Supervisor, sweeper: Sweeper) -> None:
+        self._store, self._chats, self._supervisor, self._sweeper = store, chats, supervisor, sweeper
+        self.hooks: list[Callable[[str, str], Awaitable[None]]] = []
+        """Each removes what a feature keeps for a chat outside its partition. They take the owner and the chat's id."""
+
+    async def delete(self, owner: str, chat_id: str) -> None:
+        await self._sweeper.attend(await self.hide(owner, chat_id))
 
     async def hide(self, owner: str, chat_id: str) -> Due:
         """Returns the due item that does the rest."""
@@ -34,9 +41,11 @@ class Deleter:
     async def purge(self, due: Due) -> datetime | None:
         owner, chat_id = due.owner, due.target
         chat = await self._store.get(ChatRecord, ChatRecord.key_of(owner, chat_id))
-        if chat and chat.active_run_id:
-            await self._supervisor.cancel(owner, chat.active_run_id)
-            if not await self._supervisor.wait_for_end(owner, chat.active_run_id, _DRIVER_SECONDS):
+        for run_id in filter(None, (chat.active_run_id, chat.passing_run_id) if chat else ()):
+            await self._supervisor.cancel(owner, run_id)
+            if not await self._supervisor.wait_for_end(owner, run_id, _DRIVER_SECONDS):
                 return clock.after(_DRIVER_SECONDS)
+        for hook in self.hooks:
+            await hook(owner, chat_id)
         emptied = await self._store.purge(chat_partition(owner, chat_id), _ITEMS_AT_A_TIME)
         return None if emptied else clock.now()

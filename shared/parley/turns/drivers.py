@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from parley.backends.changes import note_change
 from parley.backends.ports import Ticket
 from parley.core.errors import ParleyError
 from parley.core.events import Event, MessageReset
@@ -99,7 +100,7 @@ class Drivers:
                 run.recorded_rows = len(writer.tail.rows) + 1
                 if run.approval and not run.error:
                     run.status = "waiting"
-                    await writer.write("waiting", APPROVAL_SECONDS, [run.approval], [run])
+                    await writer.write("waiting", APPROVAL_SECONDS, [run.approval], [run, note_change(run.owner)])
                     return "stop"
                 await writer.write("free", self._supervisor.patience(run), also=[run])
             except Cancelled:

@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 
 from parley.attachments.service import Attachments
+from parley.backends.changes import note_change
 from parley.backends.store import Change, Store, retrying
+from parley.backends.sweeper import Sweeper
 from parley.chats.models import ChatRecord
 from parley.core import clock
 from parley.core.events import (
@@ -26,6 +29,9 @@ from parley.tools.places import cards_for
 from parley.tools.tool import GENERATE_IMAGE
 from parley.turns.call_log import CallLog
 from parley.turns.call_plan import OUTCOME_UNKNOWN
+from parley.turns.chat_queue import drain_due
+from parley.turns.ending import Ending, EndingHook
+from parley.turns.posting import Poster
 from parley.turns.scratch import ScratchLost, Scratchpads
 from parley.usage.ledger import charge
 
@@ -36,8 +42,18 @@ _CUT_SHORT = Problem(code=OUTCOME_UNKNOWN, message="The run ended before this ca
 
 
 class Finisher:
-    def __init__(self, store: Store, attachments: Attachments, scratchpads: Scratchpads, measure: Measure) -> None:
-        self._store, self._attachments, self._scratchpads, self._measure = store, attachments, scratchpads, measure
+    def __init__(
+        self,
+        store: Store,
+        sweeper: Sweeper,
+        attachments: Attachments,
+        scratchpads: Scratchpads,
+        poster: Poster,
+        measure: Measure,
+    ) -> None:
+        self._store, self._sweeper, self._attachments = store, sweeper, attachments
+        self._scratchpads, self._poster, self._measure = scratchpads, poster, measure
+        self.hooks: list[EndingHook] = []
 
     async def finish(self, writer: LogWriter, chat: ChatRecord | None = None, *, cancelled: bool = False) -> None:
         """End the run as its record says, unless it was cancelled. `chat` saves a read, if it is still current."""
@@ -64,7 +80,9 @@ class Finisher:
     async def _images_made(self, writer: LogWriter) -> list[Attachment]:
         """From the store and not from the log, which lacks one that was saved just before a crash or a cancel."""
         run = writer.run
-        if not any(call.name == GENERATE_IMAGE for call in CallLog(writer.tail.rows).started.values()):
+        if not run.message_id or not any(
+            call.name == GENERATE_IMAGE for call in CallLog(writer.tail.rows).started.values()
+        ):
             return []
         images = [
             each.summary() for each in await self._attachments.generated_for(run.owner, run.chat_id, run.message_id)
@@ -80,20 +98,21 @@ class Finisher:
         return chat
 
     async def _commit(self, writer: LogWriter, chat: ChatRecord, images: list[Attachment], cancelled: bool) -> None:
-        run, text = writer.run, writer.text
+        run, calls = writer.run, CallLog(writer.tail.rows)
         if cancelled:
             run.error = None
         run.status = "cancelled" if cancelled else "failed" if run.error else "succeeded"
-        run.ended_at = clock.now()
-        run.approval, chat.active_run_id = None, None
-        calls = CallLog(writer.tail.rows)
+        run.ended_at, run.approval, run.tool_calls = clock.now(), None, len(calls.started)
+        chat.release(run.id)
         _note_tools_used(chat, calls, run.ended_at)
-        changes: list[Change] = [run, chat, run.watch(run.ended_at).removal()]
-        if text.strip():
-            reply = chat.append("assistant", "text_output", text, run.id, images)
-            reply.interrupted = run.status != "succeeded"
-            run.reply_id = reply.id
-            changes.append(reply)
+        ending = Ending(run, chat, calls, writer.text)
+        for hook in self.hooks:
+            await hook(ending)
+        changes = [run, chat, run.watch(run.ended_at).removal(), *ending.changes, *await self._messages(ending, images)]
+        if run.driver == "workflow":
+            changes.append(note_change(run.owner))
+        if chat.queue:
+            changes.append(drain_due(chat))
         if run.scratch or run.recoveries:
             changes.append(self._scratchpads.discard_due(run))
         events: list[Event] = [
@@ -102,7 +121,19 @@ class Finisher:
         if run.provider and run.model and (run.usage.input_tokens or run.usage.output_tokens):
             changes.append(charge(run.owner, run.provider, run.model, run.usage))
             events.append(UsageReported(**vars(run.usage)))
-        await writer.write("ended", None, events + _ending(run), changes)
+        await writer.write("ended", None, events + _last_events(run), changes)
+        self._sweeper.act_on(changes)
+
+    async def _messages(self, ending: Ending, images: list[Attachment]) -> list[Change]:
+        run, chat, messages = ending.run, ending.chat, []
+        run.reply_id = ending.reply_id
+        if run.reply_id:
+            messages.append(chat.append("assistant", ending.source, ending.text, run.id, images))
+            messages[0].interrupted = run.status != "succeeded"
+        if ending.notice:
+            messages.append(chat.append("assistant", "run_update", ending.notice, None))
+        announced = [await self._poster.announce(chat, message) for message in messages if run.background]
+        return [*messages, *chain.from_iterable(announced)]
 
     def _report(self, run: RunRecord) -> None:
         log("run ended", run_id=run.id, status=run.status, error=run.error and run.error.code)
@@ -121,7 +152,7 @@ def _note_tools_used(chat: ChatRecord, calls: CallLog, now: datetime) -> None:
     chat.tools_last_used = dict(sorted(used.items(), key=lambda use: use[1])[-_TOOLS_REMEMBERED:])
 
 
-def _ending(run: RunRecord) -> list[Event]:
+def _last_events(run: RunRecord) -> list[Event]:
     if run.status == "cancelled":
         return [RunCancelled(message_id=run.reply_id)]
     if run.error:

@@ -1,14 +1,17 @@
 """Begins a run. Every kind of run, whatever starts it, comes through here."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from parley.backends.changes import note_change
 from parley.backends.store import Change
 from parley.backends.table import Conflict
 from parley.chats.models import ChatRecord
 from parley.core import clock, telemetry
 from parley.core.errors import RateLimited, RunInProgress
 from parley.core.events import RunStarted
+from parley.core.ids import Place
 from parley.providers.failures import ModelFailure
 from parley.providers.routing import route
 from parley.runs.models import DirectCall, Driver, RunKind, RunRecord, ToolPolicy
@@ -34,6 +37,10 @@ class Opening:
     background: bool = True
     location: Location | None = None
     direct_call: DirectCall | None = None
+    prompt: str | None = None
+    origin_id: str | None = None
+    given_urls: list[str] = field(default_factory=list)
+    narrow: Callable[[ToolPolicy], ToolPolicy] = lambda policy: policy
     changes: list[Change] = field(default_factory=list)
     """They are committed with the run, or not at all."""
 
@@ -66,9 +73,9 @@ class Launcher:
         writer = self._supervisor.writer_for(run, [])
         started = RunStarted(provider=run.provider, model=run.model)
         row = writer.next_row("held" if inline else "free", self._lease_seconds, [started])
-        watch = run.watch(clock.after(self._lease_seconds))
+        changes = [context.chat, run, row, run.watch(clock.after(self._lease_seconds)), *opening.changes]
         try:
-            await opening.limit.commit_counted(run.owner, context.chat, run, row, watch, *opening.changes)
+            await opening.limit.commit_counted(run.owner, *changes, *([] if inline else [note_change(run.owner)]))
         except (Conflict, RateLimited):
             await self._scratchpads.drop(run)
             raise
@@ -80,7 +87,7 @@ class Launcher:
         return run
 
     def _new_run(self, run_id: str, context: Context, opening: Opening) -> RunRecord:
-        chat, question = context.chat, context.history[-1]
+        chat, question = context.chat, None if opening.prompt else context.history[-1]
         choice = chat if chat.provider or chat.model else context.agent
         run = RunRecord(
             id=run_id,
@@ -88,7 +95,11 @@ class Launcher:
             owner=chat.owner,
             chat_id=chat.id,
             agent_id=chat.agent_id,
-            message_id=question.id,
+            origin_id=opening.origin_id,
+            message_id=question.id if question else None,
+            history_through=Place.of(question.id, "msg").number if question else chat.message_count,
+            prompt=opening.prompt,
+            given_urls=opening.given_urls,
             status="running" if opening.driver == "inline" else "queued",
             driver=opening.driver,
             background=opening.background,
@@ -103,7 +114,9 @@ class Launcher:
             run.direct_call, run.calls_pending, run.provider, run.model = direct, True, direct.provider, direct.model
             return run
         with suppress(ModelFailure):  # The message is accepted all the same, and its first step reports this.
-            chosen = route(context.connections, run.provider, run.model, with_images=bool(question.attachments))
+            chosen = route(
+                context.connections, run.provider, run.model, with_images=bool(question and question.attachments)
+            )
             run.provider, run.model = chosen.connection.id, chosen.model.id
         return run
 
@@ -111,4 +124,4 @@ class Launcher:
         if opening.direct_call:
             return ToolPolicy(built_in=[opening.direct_call.name])
         occasion = Occasion(opening.kind, context.chat.channel, context.connections.keys())
-        return self._toolbox.policy(context.agent, context.tool_settings, occasion)
+        return opening.narrow(self._toolbox.policy(context.agent, context.tool_settings, occasion))

@@ -41,6 +41,7 @@ class ModelRound:
         context = await turn.read_context(self._contexts)
         chosen = route(context.connections, run.provider, run.model, with_images=bool(context.history[-1].attachments))
         run.provider, run.model = chosen.connection.id, chosen.model.id
+        run.last_round_starts = len(turn.log.text)
         scratch = turn.scratch or await self._scratchpads.load(run)
         reply, budget = await self._ask(turn, chosen, scratch), Budget.after(scratch.rounds)
         if reply.served_model and reply.served_model != run.model:

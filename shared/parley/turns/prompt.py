@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 from msgspec import json
 
@@ -25,6 +26,7 @@ from parley.turns.scratch import Scratch
 from parley.turns.tool_prompt import LAST_ROUND, execution_facts, standing_instructions
 
 _DEFAULT_INSTRUCTIONS = "You are a helpful assistant."
+_OPENING = Utterance("user", "[Messages posted in the background follow.]")
 _UNSEEN = "[Images]"
 _REFERENCES_ONLY = f"The last message has private images that you cannot see. {GENERATE_IMAGE} can edit them."
 _TIMELINE_TOKENS = 80
@@ -49,6 +51,9 @@ def build_prompt(
     offered = Budget.after(scratch.rounds).offer(catalog) if catalog else []
     stable = [context.agent.instructions or _DEFAULT_INSTRUCTIONS, profile.guidance, *standing_instructions(catalog)]
     notes = execution_facts(context.chat.tools_last_used, offered)
+    if zone := context.user.timezone:
+        local = clock.now().astimezone(ZoneInfo(zone))
+        notes.append(f"The user's time zone is {zone}, where it is {local:%A} {local.isoformat(timespec='minutes')}.")
     if scratch.location and scratch.location.fresh:
         notes.append(scratch.location.instruction())
     if question.attachments and not model.image_input:
@@ -81,7 +86,10 @@ def build_prompt(
         Utterance(message.role, message.text if message.text.strip() or message.id in shown else _UNSEEN)
         for message in window
     ]
-    return Prompt(request, [shown.get(message.id, []) for message in window])
+    images = [shown.get(message.id, []) for message in window]
+    if window[0].role == "assistant":  # Many chat templates insist that the user speaks first.
+        request.conversation, images = [_OPENING, *request.conversation], [[], *images]
+    return Prompt(request, images)
 
 
 def _earlier_rounds(scratch: Scratch, calls: CallLog) -> list[EarlierRound]:
@@ -134,11 +142,13 @@ def _window(history: Sequence[Message], profile: profiles.Profile, room: int | N
                 break
         if message.role == "user":
             start, turns = position, turns + 1
+        elif not any(earlier.role == "user" for earlier in messages[:position]) and message.source != "text_output":
+            start = position  # A reminder or an update that opens the window answers no message, and stands alone.
     return messages[start:]
 
 
 def _without_retried_replies(history: Sequence[Message]) -> list[Message]:
-    earlier = [each for each, later in pairwise(history) if not (each.interrupted and later.role == "assistant")]
+    earlier = [each for each, later in pairwise(history) if not (each.interrupted and later.source == "text_output")]
     return [*earlier, history[-1]]
 
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header
 from pydantic import StrictBool
 
-from parley.backends.sweeper import Sweeper
 from parley.chats.service import Chats
 from parley.core.access import Admin, Reader, Runner
 from parley.core.events import Event
@@ -33,7 +32,7 @@ class Accepted(Schema):
     run_id: str
 
 
-def router(engine: Engine, chats: Chats, sweeper: Sweeper) -> APIRouter:
+def router(engine: Engine, chats: Chats) -> APIRouter:
     routes = APIRouter(prefix="/api", tags=["turns"])
 
     @routes.post("/chats/{chat_id}/messages/stream", **_STREAM)
@@ -56,7 +55,7 @@ def router(engine: Engine, chats: Chats, sweeper: Sweeper) -> APIRouter:
     @routes.delete("/chats/{chat_id}", status_code=204)
     async def delete_chat(chat_id: PathId, caller: Admin) -> None:
         """Delete a chat with its messages and runs, cancelling one that is unfinished."""
-        await sweeper.attend(await engine.deleter.hide(caller.id, chat_id))
+        await engine.deleter.delete(caller.id, chat_id)
 
     @routes.get("/chats/{chat_id}/runs")
     async def list_runs(chat_id: PathId, caller: Reader, limit: PageLimit = 50, cursor: PageCursor = None) -> Page[Run]:
@@ -89,6 +88,8 @@ def router(engine: Engine, chats: Chats, sweeper: Sweeper) -> APIRouter:
         """Stop a run, keeping its text so far. The answer waits briefly for it to end, so the chat is free after."""
         await engine.supervisor.cancel(caller.id, run_id)
         await engine.supervisor.wait_for_end(caller.id, run_id, _CANCEL_SECONDS)
+        for hook in engine.cancel_hooks:
+            await hook(caller.id, run_id)
         return await visible_run(caller.id, run_id)
 
     @routes.post("/runs/{run_id}/approvals/{call_id}")

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from datetime import datetime
 
+from parley.backends.changes import note_change
 from parley.backends.due import Due
 from parley.backends.ports import Ticket, Workflows
 from parley.backends.store import Store, retrying
@@ -62,7 +63,7 @@ class Supervisor:
         run = writer.run
         run.status, run.driver = "queued", "workflow"
         patience = self.patience(run)
-        await writer.write("free", patience, also=[run, run.watch(clock.after(patience))])
+        await writer.write("free", patience, also=[run, run.watch(clock.after(patience)), note_change(run.owner)])
         await self.start(run.ticket)
 
     async def settle(self, owner: str, run_id: str) -> datetime | None:

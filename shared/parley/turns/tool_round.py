@@ -14,10 +14,10 @@ from parley.core.schemas import Json, Problem
 from parley.core.telemetry import log_failure
 from parley.providers.exchange import ToolCall
 from parley.runs.models import DirectCall, RunError
-from parley.tools.fetch_page import mentions
 from parley.tools.places import NOT_STORED
 from parley.tools.tool import NoResult, Tool, ToolFailure, ToolOutput, ToolScope
 from parley.tools.toolbox import Toolbox
+from parley.tools.urls import mentions
 from parley.tools.web_search import WEB_SEARCH
 from parley.turns.call_log import CallLog, Result, bounded, for_model
 from parley.turns.call_plan import DECLINED, OUTCOME_UNKNOWN, PlannedCall, plan_calls
@@ -26,6 +26,7 @@ from parley.turns.scratch import Round, Scratch, Scratchpads
 from parley.turns.steps import Turn
 
 WAVE = 8
+_TOOLS_SHOWN = 3
 _UNKNOWN = "The call was made, and its result was lost. It may or may not have taken effect. Do not repeat it."
 
 
@@ -49,6 +50,7 @@ class ToolRound:
                 cleanup,
                 Counter(call.name for call in before.completed),
             )
+            scope.location = scratch.location
             while pending:
                 wave = await _next_wave(pending, scope, before)
                 if not wave:
@@ -81,10 +83,15 @@ class ToolRound:
         results = [_result(call, task.result(), scratch) for call, task in zip(wave, running, strict=True)]
         if scratch_changed := len(scratch.private_results) > private:
             await self._scratchpads.save(turn.run, scratch)
-        await turn.log.write("held", self._lease_seconds, results, [turn.run] if scratch_changed else [])
+        outputs = [output for task in running if isinstance(output := task.result(), ToolOutput)]
+        events = [*results, *(event for output in outputs for event in output.events)]
+        await turn.log.write("held", self._lease_seconds, events, [turn.run] if scratch_changed else [])
+        turn.run.last_tools = [*turn.run.last_tools, *(call.name for call in wave)][-_TOOLS_SHOWN:]
         scope.completed.update(result.name for result in results if isinstance(result, ToolCallCompleted))
 
     async def _was_given(self, turn: Turn, log: CallLog, url: str) -> bool:
+        if any(mentions(given, url) for given in turn.run.given_urls):
+            return True
         searches = [result for result in log.completed if result.name == WEB_SEARCH]
         queries = _letters(" ".join(str(log.started[result.call_id].arguments) for result in searches))
         # A search that repeats its query must not vouch for a URL that the model put in it.

@@ -1,5 +1,6 @@
 """A whole Parley as the template's functions, on moto, behind a stand-in for CloudFront."""
 
+import base64
 import json
 import threading
 from contextlib import suppress
@@ -69,6 +70,17 @@ class AwsDeployment(Deployment):
     def stored(self):
         items = {f"{i['pk']['S']} {i['sk']['S']}": i.get("body", {}).get("S", "") for i in self.cloud.items()}
         return items | {f"blobs/{name}": data.decode("latin-1") for name, data in self.cloud.blobs().items()}
+
+    def post_form(self, url, fields, data):
+        """Does what S3 does with a presigned form. The URL is a real one of AWS's, so nothing is sent to it."""
+        policy, bucket = json.loads(base64.b64decode(fields["policy"])), self.cloud.resources.bucket
+        (sizes,) = [rule[1:] for rule in policy["conditions"] if isinstance(rule, list)]
+        assert (url, fields["x-amz-algorithm"]) == (f"https://{bucket}.s3.amazonaws.com/", "AWS4-HMAC-SHA256")
+        assert {"key": fields["key"]} in policy["conditions"]
+        assert sizes[0] <= len(data) <= sizes[1]
+        signer = self.cloud.stack.statements("StreamFunctionRole")
+        assert iam.allows(signer, "s3:PutObject", f"arn:aws:s3:::{bucket}/{fields['key']}")
+        self.cloud.admin("s3").put_object(Bucket=bucket, Key=fields["key"], Body=data)
 
     def run_step(self, event):
         return {"next": "stop"} if self._stopped.is_set() else self.functions["RunStepFunction"].invoke(event)

@@ -40,5 +40,10 @@ class S3Blobs:
             if errors := reply.get("Errors"):  # S3 answers 200 even so.
                 raise AwsFailure("s3", errors[0]["Code"], reply)
 
+    async def grant_upload(self, name: str, max_bytes: int, seconds: int) -> tuple[str, dict[str, str]]:
+        sizes = [["content-length-range", 1, max_bytes]]
+        form = await self._call("generate_presigned_post", Key=name, Conditions=sizes, ExpiresIn=seconds)
+        return form["url"], form["fields"]
+
     async def _call(self, operation: str, **parameters: Any) -> Json:
         return await self._clients.call("s3", operation, Bucket=self._bucket, **parameters)

@@ -18,7 +18,9 @@ _CONFIG = Config(connect_timeout=2, read_timeout=10, retries={"mode": "standard"
 _OVERRIDES = {
     # The table retries by itself, since it must know whether an earlier attempt may have landed.
     "dynamodb": Config(read_timeout=3, retries={"total_max_attempts": 1}, parameter_validation=False),
-    "s3": Config(signature_version="s3v4"),
+    "s3": Config(
+        signature_version="s3v4", s3={"addressing_style": "virtual"}
+    ),  # The region's own host, which never redirects.
 }
 
 

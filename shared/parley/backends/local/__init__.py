@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from parley.backends.local.blobs import FileBlobs
 from parley.backends.local.keys import FileKeys
@@ -19,6 +20,7 @@ class LocalBackend(Backend):
     table: SqliteTable
     workflows: LocalWorkflows
     timers: LocalTimers
+    holds_requests: ClassVar[bool] = True
 
 
 def open_local(data: Path) -> LocalBackend:

@@ -41,6 +41,9 @@ class FileBlobs:
         with suppress(FileNotFoundError):
             await asyncio.to_thread(shutil.rmtree, self._path(name))
 
+    async def grant_upload(self, name: str, max_bytes: int, seconds: int) -> None:
+        return None
+
     def _path(self, name: str) -> Path:
         # With its dots escaped, no name can climb out of the root.
         return self._root.joinpath(*(quote(part, safe="#").replace(".", "%2E") for part in name.split("/")))

@@ -1,0 +1,1 @@
+"""How clients and their servers learn of what happened in the background."""

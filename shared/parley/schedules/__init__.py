@@ -1,0 +1,1 @@
+"""Reminders and monitors: instructions that run in a chat at set times."""
