@@ -27,7 +27,7 @@ export function OutgoingQuestion({ chatId, outgoing }: { chatId: string; outgoin
     focusComposer();
   }
   return (
-    <Question text={message.text}>
+    <Question text={message.text ?? ""}>
       {refusal ? (
         <div role="alert">
           <p>

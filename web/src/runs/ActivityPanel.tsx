@@ -45,7 +45,7 @@ export default function ActivityPanel({
           </Empty>
         )}
         {runs.toReversed().map((run, position) => (
-          <RunCard key={run.id} run={run} question={questions.get(run.message_id)} newest={position === 0} />
+          <RunCard key={run.id} run={run} question={questions.get(run.message_id ?? "")} newest={position === 0} />
         ))}
       </div>
     </aside>
