@@ -15,11 +15,14 @@ QUESTION = "Plan three days in Lisbon for two people who like food and walking, 
 MINUTES_A_MONTH = 30 * 24 * 60
 SWEEP_SECONDS = 0.2
 """Assumed. An empty sweep is sixteen small queries."""
+POLL_SECONDS = 0.02
+"""Assumed. A poll is two reads."""
 
 # US dollars, us-east-1, arm64, with no free tier.
 WRITE_UNIT, READ_UNIT = 0.625e-6, 0.125e-6
 INVOCATION, GB_SECOND = 0.2e-6, 0.0000133334
 EDGE_REQUEST, EDGE_FUNCTION, EDGE_GB = 1e-6, 0.1e-6, 0.085
+GATEWAY_REQUEST = 1e-6
 LOG_GB, TRACE, SAMPLED = 0.5, 5e-6, 0.05
 KMS_KEY, SECRET, ALARM = 1, 0.4, 0.1
 LOG_BYTES_A_TURN, LOG_BYTES_A_SWEEP, STREAM_BYTES = 2000, 500, 30_000
@@ -74,6 +77,17 @@ def report_costs(stack, writes, reads):
         print(f"{title}: ${sum(costs.values()):.2f} ({', '.join(f'{k} ${v:.2f}' for k, v in costs.items())})")
 
 
+def report_open_tab(cloud, user):
+    cloud.calls.clear()
+    pause = user.ok("GET", "/api/changes")["poll_after_seconds"]
+    compute = INVOCATION + POLL_SECONDS * cloud.stack["ApiFunction"]["MemorySize"] / 1024 * GB_SECOND
+    edge = EDGE_REQUEST + EDGE_FUNCTION + GATEWAY_REQUEST
+    watching = LOG_BYTES_A_SWEEP / 2**30 * LOG_GB + TRACE  # X-Ray samples the first request of each second.
+    reads = meter.read_units(cloud.calls)
+    hour = 3600 / pause * (compute + edge + watching + reads * READ_UNIT)
+    print(f"An open tab, at {reads} read units a poll: ${hour:.4f} an hour, ${hour * 24 * 30:.2f} for a whole month")
+
+
 def report_quotas(table_units):
     for per_minute in (100, 10_000, 1_000_000):
         rate = per_minute / 60
@@ -98,6 +112,7 @@ def main():
         for way, who in (("an API key", user), ("an ID token", signed_in)):
             print(f"Round trips before the provider request, with {way}: {round_trips(cloud, provider, who.chat())}")
         writes, reads, took = units(cloud, provider, user.chat())
+        report_open_tab(cloud, user)
         deployment.stop()
     print(f"A {took:.1f} s turn: {writes.total()} write units ({dict(writes)}), {reads} read units")
     report_costs(cloud.stack, writes.total(), reads)

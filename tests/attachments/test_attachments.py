@@ -1,3 +1,4 @@
+import httpx
 import pytest
 
 from parley.core import limits
@@ -10,9 +11,10 @@ def widths(request):
     return [[opened(url).width for url in urls] for urls in request.images]
 
 
-def upload_directly(deployment, chat, data):
+def upload_directly(chat, data):
     grant = chat.user.ok("POST", f"{chat.path}/attachments/uploads")
-    deployment.post_form(grant["url"], grant["fields"], data)
+    url, form = chat.user.http.base_url.join(grant["url"]), {"file": ("photo", data)}
+    httpx.post(url, data=grant["fields"], files=form, trust_env=False, timeout=60).raise_for_status()
     return f"{chat.path}/attachments/uploads/{grant['id']}/complete"
 
 
@@ -47,7 +49,7 @@ def test_content_is_private_to_its_chat_and_goes_with_it(deployment, user):
 
 def test_a_full_size_photo_goes_up_directly_and_comes_back_down(deployment, seeing, provider):
     chat, photo = seeing.chat(), saved(noise((3000, 2300)), "JPEG", quality=95)
-    complete = upload_directly(deployment, chat, photo)
+    complete = upload_directly(chat, photo)
     image = seeing.ok("POST", complete)
     assert (len(photo) > 6 * 2**20, image["byte_size"] > 4.5 * 2**20, seeing.ok("POST", complete)) == (
         True,
@@ -60,14 +62,14 @@ def test_a_full_size_photo_goes_up_directly_and_comes_back_down(deployment, seei
     assert not deployment.holds("transient/")
 
 
-def test_an_upload_that_never_arrived_or_is_no_image_is_explained(deployment, user):
+def test_an_upload_that_never_arrived_or_is_no_image_is_explained(user):
     chat = user.chat()
     grant = user.ok("POST", f"{chat.path}/attachments/uploads")
     assert error_of(user.send("POST", f"{chat.path}/attachments/uploads/{grant['id']}/complete")) == (
         409,
         "wrong_state",
     )
-    assert error_of(user.send("POST", upload_directly(deployment, chat, b"text"))) == (415, "unusable_image")
+    assert error_of(user.send("POST", upload_directly(chat, b"text"))) == (415, "unusable_image")
     assert error_of(chat.try_upload(b"text")) == (415, "unusable_image")
     assert error_of(user.send("POST", f"{chat.path}/attachments", {"file": "x"})) == (422, "invalid_request")
 
@@ -87,7 +89,7 @@ def test_a_local_server_takes_the_whole_25_mib_and_no_more_and_guards_its_upload
 def test_staged_images_expire_after_a_day_and_sent_ones_stay(deployment, seeing, pass_time):
     chat = seeing.chat()
     sent, staged = chat.upload(picture()), chat.upload(picture())
-    upload_directly(deployment, chat, picture())
+    upload_directly(chat, picture())
     chat.send("Look", attachment_ids=[sent])
     pass_time(24 * 3600 + 1)
     assert error_of(chat.try_send("Late", attachment_ids=[staged])) == (422, "invalid_request")

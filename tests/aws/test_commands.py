@@ -58,7 +58,10 @@ def test_the_doctor_passes_a_sound_deployment_and_leaves_no_chat(deploy, provide
     user, replies = deployment.add_user().connect(), {"60.": say(*"123456", pace=0.2), "2000.": say(Gate())}
     provider.will(*[lambda request: replies.get(request.conversation[-1].split()[-1], say("ok"))] * 3)
     result = parley("doctor", deployment.url, "--key", user.key)
-    assert (verdicts(result), result.exit_code) == (["ok auth", "ok stream", "ok cancel", "ok background"], 0)
+    assert (verdicts(result), result.exit_code) == (
+        ["ok auth", "ok stream", "ok cancel", "ok background", "ok upload"],
+        0,
+    )
     assert user.list("/api/chats") == []
 
 

@@ -66,8 +66,8 @@ def test_turns_are_whole_and_counted_once_in_a_storm(cloud, deployment, user, se
 
 def test_a_call_outside_a_functions_role_fails_the_test_that_makes_it(cloud, deployment):
     with pytest.raises(Unavailable, match="AccessDenied"):
-        deployment.call(cloud.backend("StreamFunction").timers.clear("any"))
-    assert cloud.refused.pop()[:2] == ("StreamFunction", "scheduler:DeleteSchedule")
+        deployment.call(cloud.clients("StreamFunction").call("kms", "describe_key", KeyId="any"))
+    assert cloud.refused.pop()[:2] == ("StreamFunction", "kms:DescribeKey")
 
 
 class CloudFormation(Loopback):

@@ -3,8 +3,9 @@ import re
 import pexpect
 import pytest
 
+from tests.support.pictures import opened, picture
 from tests.support.process import PARLEY
-from tests.support.provider import Gate, refuse, say
+from tests.support.provider import Call, Gate, refuse, say
 
 
 @pytest.fixture
@@ -36,6 +37,22 @@ def test_a_failure_is_explained_and_runs_show_gives_the_details(server, provider
     assert (
         server.parley("runs", "show", run_id, "--url", server.url, "--key", server.owner.key).stdout == from_the_store
     )
+
+
+def test_images_go_in_by_file_and_a_generated_one_comes_out_as_one(process, provider, tmp_path):
+    (photo := tmp_path / "my photo.heic").write_bytes(picture("HEIF"))
+    (text := tmp_path / "notes.png").write_text("not an image")
+    provider.will(say(Call("generate_image", {"action": "edit", "prompt": "a hat"})), say("Done"))
+    process.start(OPENAI_API_KEY="k")
+    answer = process.parley("chat", "Add a hat", "--image", str(photo), TMPDIR=str(tmp_path), TZ="Asia/Tokyo")
+    (saved,) = tmp_path.glob("parley-*.png")
+    assert (answer.stdout, str(saved) in answer.stderr, opened(saved.read_bytes()).width) == ("Done\n", True, 101)
+    assert (opened(provider.requests[0].images[0][0]).width, "Asia/Tokyo" in provider.requests[0].instructions) == (
+        300,
+        True,
+    )
+    refused = process.parley("chat", "Look", "--image", str(text))
+    assert (refused.returncode, "notes.png: This is not a JPEG" in refused.stderr) == (1, True)
 
 
 def test_user_add_finds_the_same_user_and_works_with_no_server(process):

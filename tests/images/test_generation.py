@@ -125,6 +125,12 @@ def test_a_vendors_failure_is_a_result_and_is_not_retried(artist, provider, repl
     assert (artist.chat().send("Draw").outcomes, len(provider.media_requests)) == ([code], 1)
 
 
+def test_after_a_request_that_may_have_been_billed_the_run_buys_no_other(artist, provider):
+    provider.will(say(draw()), say(Call("generate_image", {"action": "generate", "prompt": "A cat."})))
+    provider.will_for_media(hang_up())
+    assert (artist.chat().send("Draw").outcomes, len(provider.media_requests)) == (["outcome_unknown", "skipped"], 1)
+
+
 def test_a_failed_reply_keeps_the_image_with_a_caption_and_its_retry_buys_no_other(deployment, artist, provider):
     provider.will(say(draw()), refuse(401), say(draw()), say("Here"))
     chat = artist.chat()

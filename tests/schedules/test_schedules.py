@@ -179,18 +179,44 @@ def test_a_reminder_passes_a_turn_that_waits_for_approval_but_not_its_own_last_r
         deployment = deploy(trusted_urls=[mcp.url])
         user = deployment.add_user().connect()
         user.add_server(mcp)
-        provider.will(say(write("a")), say("Stretch"), say(write("b")), say("Written"))
+        provider.will(say(write("a")), say("Stretch"), say(write("b")), say("Pills"), say("Written"))
         path = schedule(chat := user.chat())
         asked = chat.send("Write")
         user.ok("POST", f"{path}/run")
         eventually(lambda: chat.posted("scheduled"))
         user.ok("POST", f"{path}/run")
         eventually(lambda: [run["status"] for run in chat.runs()] == ["waiting", "succeeded", "waiting"])
+        assert "Write" not in "".join(provider.requests[1].conversation), "a turn that awaits approval is not its task"
+        assert "lab__write" in eventually(lambda: chat.posted("run_update"))[0]
+        user.ok("POST", f"{schedule(chat)}/run")
+        eventually(lambda: chat.posted("scheduled") == ["Stretch", "Pills"])
         assert user.decide(asked, True).text == "Written"
-        assert user.ok("GET", chat.path)["active_run_id"] == chat.runs()[0]["id"]
+        assert user.ok("GET", chat.path)["active_run_id"] == chat.runs()[1]["id"]
         user.ok("POST", f"{path}/run")
         eventually(lambda: deployment.holds('"queue":["run_schedule'))
-        assert len(chat.runs()) == 3
+        assert (len(chat.runs()), len(chat.posted("run_update"))) == (4, 1)
+
+
+def test_a_run_that_outlasts_its_period_leaves_the_chat_free_afterwards(deploy, provider, pass_time):
+    deployment = deploy(lease_seconds=600)
+    provider.will(say(gate := Gate(), "Slow"))
+    path = schedule(chat := deployment.add_user().connect().chat(), interval_seconds=60)
+    pass_time(61)
+    assert gate.reached.wait(20)
+    pass_time(61)
+    gate.open()
+    eventually(lambda: chat.posted("scheduled"))
+    deployment.sweep()
+    assert datetime.fromisoformat(chat.user.ok("GET", path)["next_run_at"]) > clock.now()
+    assert (chat.send("Stop it").ending, len(chat.runs())) == ("run_completed", 2)
+
+
+def test_a_disabled_users_schedules_pause(deployment, operator, user, provider, pass_time):
+    schedule(user.chat())
+    operator.ok("PATCH", f"/api/operator/users/{user.id}", {"disabled": True})
+    pass_time(3601)
+    eventually(lambda: deployment.sweep() or deployment.holds('"status":"paused"'))
+    assert provider.requests == []
 
 
 def test_a_monitor_sees_its_last_result_and_posts_only_news(user, provider, an_hour_on):

@@ -70,9 +70,6 @@ class LocalDeployment(Deployment):
     def sweep(self):
         self.call(self.services.sweeper.sweep())
 
-    def post_form(self, url, fields, data):
-        self.bearing(None).http.post(url, data=fields, files={"file": ("photo", data)}).raise_for_status()
-
     def stored(self):
         """Every item and blob, as text by name."""
         with closing(sqlite3.connect(self.data / DATABASE)) as database:

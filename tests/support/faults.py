@@ -2,7 +2,9 @@
 
 import asyncio
 import threading
+from contextlib import suppress
 
+from parley.backends.table import Conflict
 from parley.core.errors import Unavailable
 
 
@@ -34,7 +36,8 @@ class FaultyTable:
         if self._fault and len(self.commits) == self._fault[0]:
             (_, landed, self.dead), self._fault = self._fault, None
             if landed:
-                await table.commit(writes)
+                with suppress(Conflict):  # The process dies before it can learn of it.
+                    await table.commit(writes)
             self._then()
             self.faulted = True
             raise Unavailable("The store failed on cue.")

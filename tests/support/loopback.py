@@ -1,5 +1,6 @@
 """Small HTTP servers on loopback, for the services that Parley calls."""
 
+import email
 import json
 import threading
 import time
@@ -12,6 +13,18 @@ def eventually(probe, seconds=15):
         assert time.monotonic() < deadline, f"still not true after {seconds} s"
         time.sleep(0.02)
     return value
+
+
+def fields_of(exchange):
+    """A JSON body, or a form's fields, with each file as a list of (name, bytes)."""
+    kind = exchange.headers["content-type"]
+    if kind == "application/json":
+        return json.loads(exchange.body)
+    fields = {}
+    for part in email.message_from_bytes(f"content-type: {kind}\r\n\r\n".encode() + exchange.body).get_payload():
+        name, data = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
+        fields[name] = [*fields.get(name, []), (part.get_filename(), data)] if part.get_filename() else data.decode()
+    return fields
 
 
 class Exchange(BaseHTTPRequestHandler):

@@ -1,7 +1,6 @@
 """A model provider that plays a script over real HTTP, in both protocols, and refuses what real ones refuse."""
 
 import base64
-import email
 import json
 import re
 import select
@@ -11,7 +10,7 @@ import uuid
 from collections import deque
 from dataclasses import dataclass, field
 
-from tests.support.loopback import Loopback
+from tests.support.loopback import Loopback, fields_of
 from tests.support.pictures import picture
 
 DONE = b"data: [DONE]\n\n"
@@ -161,7 +160,7 @@ class ScriptedProvider(Loopback):
         return _stream(exchange, reply.steps if reply.raw else in_protocol(reply.steps, request), reply.pace)
 
     def _handle_media(self, exchange):
-        request = Request(_fields_of(exchange))
+        request = Request(fields_of(exchange))
         request.path, request.headers = exchange.path, exchange.headers
         self.media_requests.append(request)
         reply = self._media_script.popleft() if self._media_script else None
@@ -180,18 +179,6 @@ class ScriptedProvider(Loopback):
         return exchange.answer(
             200, {"data": [{"b64_json": drawn}], "usage": {"input_tokens": 10, "output_tokens": 1000}}
         )
-
-
-def _fields_of(exchange):
-    """A JSON body, or a form's fields, with each file as a list of (name, bytes)."""
-    kind = exchange.headers["content-type"]
-    if kind == "application/json":
-        return json.loads(exchange.body)
-    fields = {}
-    for part in email.message_from_bytes(f"content-type: {kind}\r\n\r\n".encode() + exchange.body).get_payload():
-        name, data = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
-        fields[name] = [*fields.get(name, []), (part.get_filename(), data)] if part.get_filename() else data.decode()
-    return fields
 
 
 def _stream(exchange, steps, pace):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from parley.core import clock
+from parley.tools.location import Location
 from tests.support.client import error_of
 from tests.support.loopback import eventually
 from tests.support.mcp import places, read, tool, write
@@ -52,6 +53,30 @@ def test_a_location_passed_to_a_tool_reaches_the_tool_and_no_record(deployment, 
     asking.decide(asked, True)
     assert provider.requests[1].results == ["value of near 38.71,-9.139", "value of -9.1394"]
     assert (knows_location(provider.requests[1]), deployment.holds("-9.139")) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ("q=38.7139%2C-9.1394&lat38.7139", "q=[location]%2C[location]&lat[location]"),
+        ({"lat": 38.7, "lng": -9.1}, {"lat": "[location]", "lng": "[location]"}),
+        ({"amount": 38.7, "total": "138.7139"}, {"amount": 38.7, "total": "138.7139"}),
+    ],
+)
+def test_coordinates_are_hidden_however_they_are_written_and_a_price_is_not(value, shown):
+    assert Location(**here()).hidden_in(value) == shown
+
+
+def test_a_location_is_kept_out_of_schedules_and_childrens_tasks(deployment, user, provider):
+    weather = "The weather at 38.7139, -9.1394"
+    scheduling = Call("create_schedule", {"instruction": weather, "interval_seconds": 3600})
+    provider.will(say(scheduling, Call("delegate_agent_task", {"task_prompt": weather})))
+    events = user.grant({"delegate_agent_task": "allow"}).chat().send("Go", location=here())
+    assert (events.outcomes[0], len(events.of("subagent_started")), deployment.holds("-9.139")) == (
+        "tool_failed",
+        1,
+        False,
+    )
 
 
 def find(key):

@@ -236,3 +236,19 @@ def test_providers_get_a_mended_schema_and_arguments_meet_the_original(user, pro
     shown, array = provider.requests[0].tools, {"type": "array", "items": {}}
     assert shown["lab__bare"]["parameters"] == {"type": "object", "properties": {}}
     assert shown["lab__either"]["parameters"] == {"type": "object", "properties": {"a": array, "b": array}}
+
+
+def test_a_retry_is_told_of_earlier_side_effects_and_does_not_repeat_them(lab, provider, mcp):
+    mcp.on["lost"] = drop
+    again = say(read("a"), write("paid"), write("lost"), write("new"))
+    provider.will(say(read("a"), write("paid"), write("lost")), refuse(401), refuse(401), again)
+    run_id = lab.chat().send("Go").run_id
+    for _ in range(2):
+        events = lab.events(run_id := lab.ok("POST", f"/api/runs/{run_id}/retry")["run_id"])
+    assert (events.outcomes, mcp.keys) == (
+        ["value of a", "skipped", "skipped", "value of new"],
+        ["a", "paid", "lost", "a", "new"],
+    )
+    assert (
+        '{"key":"paid"} (succeeded)\n- lab__write {"key":"lost"} (outcome unknown)' in provider.requests[3].instructions
+    )

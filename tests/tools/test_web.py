@@ -137,3 +137,11 @@ def test_search_through_an_mcp_tool_cannot_vouch_for_a_url_by_echoing_it(asking,
 )
 def test_incomplete_search_settings_are_refused(user, settings, code):
     assert error_of(user.send("PUT", "/api/tools/web-search", settings)) == (422, code)
+
+
+def test_search_through_an_mcp_tool_is_held_to_that_tools_grant(asking, provider, mcp):
+    asking.ok("PUT", "/api/tools/web-search", {"backend": "mcp", "tool": "lab__write"})
+    provider.will(say(search()))
+    assert (asking.chat().send("Go")[-1].kind, mcp.calls) == ("approval_requested", [])
+    asking.grant({"lab__*": "deny"}).chat().send("Go")
+    assert "web_search" not in provider.requests[1].tools

@@ -75,3 +75,12 @@ def test_a_request_for_detail_raises_the_cap_on_the_web_only(user, provider):
 def test_a_reasoning_model_is_left_room_to_think(newcomer, provider):
     newcomer.connect("openai").chat(channel="voice").send("Hi")
     assert provider.requests[0]["max_output_tokens"] == 160 + REASONING_ROOM
+
+
+def test_background_messages_are_turns_of_their_own_in_the_budget(user, provider):
+    chat = user.chat()
+    chat.send("Build it")
+    for stage in "abcde":
+        user.ok("POST", f"{chat.path}/updates", {"job": "build", "stage": stage, "text": stage * 30_000})
+    chat.send("More on the last?")
+    assert provider.requests[1].conversation[1:] == ["d" * 30_000 + "\n\n" + "e" * 30_000, "More on the last?"]

@@ -28,6 +28,7 @@ from parley.providers.check import ProviderChecker
 from parley.providers.client import ModelClient
 from parley.providers.requests import ProviderRequests
 from parley.providers.service import Providers
+from parley.runs.models import TELL_OF_WAIT
 from parley.schedules.models import RUN_SCHEDULE
 from parley.schedules.occurrences import Occurrences
 from parley.schedules.service import Schedules
@@ -127,5 +128,6 @@ class Services:
             RUN_SCHEDULE: occurrences.run_when_due,
             DELIVER_CHILD: children.deliver,
             CANCEL_CHILDREN: children.cancel_when_due,
+            TELL_OF_WAIT: self.updates.tell_of_wait,
             ANNOUNCE: self.webhooks.deliver,
         }

@@ -78,8 +78,8 @@ class ChatRecord(Chat, Record):
     owner: str
     run_count: int = 0
     deleted: bool = False
-    passing_run_id: str | None = None
-    """A background run that is passing the active one, while that waits for an approval."""
+    passing_run_ids: list[str] = Field(default_factory=list)
+    """Background runs that began while every earlier one was waiting for an approval."""
     queue: list[str] = Field(default_factory=list)
     """The names of due items that are waiting for the chat."""
     last_generated: Attachment | None = None
@@ -129,15 +129,18 @@ class ChatRecord(Chat, Record):
         self.run_count += 1
         run_id = Place(self.id, self.run_count).id("run")
         if self.active_run_id:
-            self.passing_run_id = run_id
+            self.passing_run_ids.append(run_id)
         else:
             self.active_run_id = run_id
         return run_id
 
     def release(self, run_id: str) -> None:
-        if run_id == self.active_run_id:
-            self.active_run_id = self.passing_run_id
-        self.passing_run_id = None
+        others = [each for each in self.unfinished_runs if each != run_id]
+        self.active_run_id, self.passing_run_ids = next(iter(others), None), others[1:]
+
+    @property
+    def unfinished_runs(self) -> list[str]:
+        return [self.active_run_id, *self.passing_run_ids] if self.active_run_id else []
 
 
 def _title_from(text: str) -> str:

@@ -3,9 +3,11 @@
 import asyncio
 import sys
 from datetime import datetime
+from pathlib import Path
 
 from parley.cli.client import Client, Refused, Unreachable
 from parley.cli.conversation import Conversation
+from parley.core import limits
 from parley.core.errors import SetupError
 
 _EXIT_CODES = {"run_completed": 0, "run_failed": 1, "approval_requested": 3, "run_cancelled": 130}
@@ -19,18 +21,25 @@ _HELP = """\
 Ctrl-C stops a reply. Alt-Enter starts a new line."""
 
 
-def run_chat(client: Client, message: str | None, chat_id: str | None, latest: bool, choices: dict[str, str]) -> int:
+def run_chat(
+    client: Client, message: str | None, images: list[Path], chat_id: str | None, latest: bool, choices: dict[str, str]
+) -> int:
     if message is None and not sys.stdin.isatty():
         try:
             message = sys.stdin.buffer.read().decode("utf-8-sig")
         except UnicodeDecodeError:
             raise SetupError("The input is not UTF-8 text. Save it as UTF-8, and send it again.") from None
-    if message is not None and not message.strip():
+    if message is not None and not (message.strip() or images):
         raise SetupError("There is no message to send.")
+    if len(images) > limits.IMAGES_PER_TURN:
+        raise SetupError(f"A message takes {limits.IMAGES_PER_TURN} images at most.")
+    if too_large := [path for path in images if path.stat().st_size > limits.UPLOAD_BYTES]:
+        raise SetupError(f"{too_large[0]} is larger than the limit of {limits.UPLOAD_BYTES // 2**20} MiB.")
 
     async def run() -> int:
         async with client:
-            conversation = Conversation(client, choices)
+            conversation = Conversation(client, choices, images)
+            await conversation.offer_time_zone()
             recent = await conversation.recent_chats(1)
             wanted = chat_id or (recent[0]["id"] if latest and recent else None)
             chat = await conversation.open(wanted) if wanted else None

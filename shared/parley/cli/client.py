@@ -1,11 +1,12 @@
 """Talks to a Parley server, as any client would."""
 
 import asyncio
+import io
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 import aiohttp
 from msgspec import DecodeError, json
@@ -65,6 +66,25 @@ class Client:
         """The message must have a `client_turn_id`, since it is sent again if no answer arrives."""
         async for event in self._events(("chats", chat_id, "messages", "stream"), message):
             yield event
+
+    async def upload(self, chat_id: str, image: bytes) -> dict[str, Any]:
+        """By direct upload, which takes the full size on every backend."""
+        uploads = ("chats", chat_id, "attachments", "uploads")
+        grant = await self.call("POST", *uploads, body={"client_source": "terminal"})
+        form = aiohttp.FormData(grant["fields"], quote_fields=False)
+        form.add_field("file", io.BytesIO(image), filename="image")
+        with self._reaching():  # Outside our session, because the key is not for the bucket.
+            async with aiohttp.request("POST", urljoin(self.url, grant["url"]), data=form) as response:
+                if not response.ok:
+                    raise Refused(f"The upload was refused with status {response.status}.")
+        return dict(await self.call("POST", *uploads, grant["id"], "complete"))
+
+    async def download(self, chat_id: str, attachment_id: str) -> bytes:
+        address = self._address(("chats", chat_id, "attachments", attachment_id, "content"))
+        with self._reaching():
+            async with self._http.get(address) as response:
+                await self._require_success(response)
+                return await response.read()
 
     async def follow(self, run_id: str) -> AsyncIterator[RunEvent]:
         async for event in self._events(("runs", run_id, "events"), None):

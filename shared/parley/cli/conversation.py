@@ -3,13 +3,15 @@
 import asyncio
 import signal
 import sys
+import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from parley.cli.client import Client, RunEvent
+from parley.cli.client import Client, Refused, RunEvent
 from parley.cli.render import PlainReply, ReplyView, TerminalReply, markdown, printable
 from parley.cli.tool_activity import activity_line, ask_approval
 from parley.core.ids import new_token
@@ -18,8 +20,8 @@ _MESSAGES_SHOWN = 10
 
 
 class Conversation:
-    def __init__(self, client: Client, choices: dict[str, str]) -> None:
-        self.client, self._choices = client, choices
+    def __init__(self, client: Client, choices: dict[str, str], images: list[Path]) -> None:
+        self.client, self._choices, self._images = client, choices, images
         self.chat_id: str | None = None
         self.out, self._notes = (
             Console(highlight=False, markup=False),
@@ -28,6 +30,15 @@ class Conversation:
 
     def note(self, text: str, style: str = "dim") -> None:
         self._notes.print(printable(text), style=style, soft_wrap=True, emoji=False)
+
+    async def offer_time_zone(self) -> None:
+        """So that "remind me at six" means six here. One that the user has set stays."""
+        me = await self.client.call("GET", "me")
+        if me["timezone"] is None and me["scope"] == "admin":
+            import tzlocal
+
+            with suppress(Refused, LookupError, ValueError):  # This machine's zone has no IANA name.
+                await self.client.call("PATCH", "me", body={"timezone": tzlocal.get_localzone_name()})
 
     async def recent_chats(self, count: int) -> list[dict[str, Any]]:
         return list((await self.client.call("GET", "chats", limit=count))["items"])
@@ -44,7 +55,7 @@ class Conversation:
         for message in (await self.client.call("GET", "chats", chat["id"], "messages", limit=_MESSAGES_SHOWN))["items"]:
             if message["role"] == "user":
                 self.out.print(f"> {printable(message['text'])}\n", style="bold", emoji=False)
-            elif message["run_id"] != chat["active_run_id"]:
+            else:
                 self.out.print(markdown(message["text"]))
                 self.note("Cut short.\n" if message["interrupted"] else "")
         if chat["active_run_id"]:
@@ -53,7 +64,14 @@ class Conversation:
     async def say(self, text: str) -> str:
         """Returns the kind of the last event."""
         self.chat_id = self.chat_id or (await self.client.call("POST", "chats", body=self._choices))["id"]
-        message = {"text": text, "client_turn_id": new_token(), "on_disconnect": "continue"}
+        images, self._images = self._images, []
+        attachment_ids = [await self._attach(self.chat_id, path) for path in images]
+        message = {
+            "text": text,
+            "attachment_ids": attachment_ids,
+            "client_turn_id": new_token(),
+            "on_disconnect": "continue",
+        }
         return await self._show(self.client.send(self.chat_id, message))
 
     async def retry(self) -> None:
@@ -62,6 +80,21 @@ class Conversation:
             return self.note("There is nothing to retry.")
         await self._show(self.client.follow((await self.client.call("POST", "runs", runs[0]["id"], "retry"))["run_id"]))
         return None
+
+    async def _attach(self, chat_id: str, path: Path) -> str:
+        try:
+            return str((await self.client.upload(chat_id, await asyncio.to_thread(path.read_bytes)))["id"])
+        except Refused as refusal:
+            raise Refused(f"{path}: {refusal}") from None
+
+    async def _save_images(self, attachments: list[dict[str, Any]]) -> None:
+        """A terminal cannot show them, so they go to a file that a viewer can open."""
+        for image in attachments:
+            suffix = ".png" if image["mime_type"] == "image/png" else ".jpg"
+            data = await self.client.download(self.chat_id or "", image["id"])
+            with tempfile.NamedTemporaryFile(prefix="parley-", suffix=suffix, delete=False) as file:
+                file.write(data)
+            self.note(f"Saved the image as {file.name}")
 
     async def _show(self, events: AsyncIterator[RunEvent]) -> str:
         run_id: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -77,6 +110,7 @@ class Conversation:
                 elif line := activity_line(event):
                     with view.paused():
                         self.note(line)
+                        await self._save_images(event.payload.get("attachments", []))
                         if event.kind == "approval_requested" and not await self._answer(event):
                             return event.kind
         if event.kind == "run_failed":

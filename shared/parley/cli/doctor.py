@@ -1,6 +1,8 @@
 """`parley doctor`: tries what can work on a laptop and still be broken in a deployment."""
 
 import asyncio
+import io
+import os
 import time
 from contextlib import suppress
 
@@ -82,6 +84,19 @@ async def _check_background(client: Client) -> str:
         return f"The execution {run.execution} answered in {time.monotonic() - began:.2f} s."
 
 
+async def _check_upload(client: Client) -> str:
+    from PIL import Image
+
+    # Noise does not compress, so this is past what a Lambda request or reply can carry, as a full-size photo is.
+    noise = io.BytesIO()
+    Image.frombytes("RGB", (3000, 2300), os.urandom(3000 * 2300 * 3)).save(noise, "JPEG", quality=95)
+    async with _Probe(client, count_to=0) as probe:
+        image = await client.upload(probe.chat_id, noise.getvalue())
+        if len(await client.download(probe.chat_id, image["id"])) != image["byte_size"]:
+            raise Unwell("The image came back cut short.")
+    return f"{noise.tell() / 2**20:.1f} MiB went up, and {image['byte_size'] / 2**20:.1f} MiB came back."
+
+
 async def _require(client: Client, ending: RunEvent, wanted: str) -> Run:
     run = Run.model_validate(await client.call("GET", "runs", ending.run_id))
     if ending.kind != wanted:
@@ -105,4 +120,10 @@ class _Probe:
             await self._client.call("DELETE", "chats", self.chat_id)
 
 
-_CHECKS = {"auth": _check_auth, "stream": _check_stream, "cancel": _check_cancel, "background": _check_background}
+_CHECKS = {
+    "auth": _check_auth,
+    "stream": _check_stream,
+    "cancel": _check_cancel,
+    "background": _check_background,
+    "upload": _check_upload,
+}

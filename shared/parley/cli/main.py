@@ -56,6 +56,10 @@ def serve(
 @app.command()
 def chat(
     message: Annotated[str | None, typer.Argument(help="Print one reply and exit. Piped input counts too.")] = None,
+    image: Annotated[
+        list[Path] | None,
+        typer.Option(help="Attach this image to the first message. May be repeated.", exists=True, dir_okay=False),
+    ] = None,
     latest: Annotated[bool, typer.Option("--continue", "-c", help="Continue your latest chat.")] = False,
     chat_id: Annotated[str | None, typer.Option("--chat", help="Continue the chat with this id.")] = None,
     provider: Annotated[str | None, typer.Option(help="The provider to answer with.")] = None,
@@ -71,7 +75,7 @@ def chat(
 
     given = {"provider": provider, "model": model, "agent_id": agent}
     choices = {field: value for field, value in given.items() if value}
-    raise typer.Exit(run_chat(Client.locate(url, key, data), message, chat_id, latest, choices))
+    raise typer.Exit(run_chat(Client.locate(url, key, data), message, image or [], chat_id, latest, choices))
 
 
 @users.command("add")

@@ -3,13 +3,21 @@
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Path, Query
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
 from parley.core import limits
 
 T = TypeVar("T")
 Json = dict[str, Any]
 
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it must not be blank")
+    return text
+
+
+NotBlank = AfterValidator(_not_blank)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS)]
 Secret = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8192, pattern=r"^[ -~]*$")]
 """Something that goes into a header."""

@@ -66,10 +66,8 @@ class Children:
             if child is None or child.delivered:
                 return None
             chat = await self._chats.get(due.owner, Place.of(parent_run_id, "run").chat_id)
-            if parent_run_id in (chat.active_run_id, chat.passing_run_id) or not await self._engine.queue.has_room(
-                chat
-            ):
-                return await self._engine.queue.join(chat, due)
+            if later := await self._engine.queue.hold_back(chat, due, behind=parent_run_id):
+                return later
             changes: list[Change] = [chat.unchanged()]
             if report := await self._report(child):
                 message, changes = await self._engine.poster.post(chat, *report, child_run_id)

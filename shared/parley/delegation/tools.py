@@ -49,6 +49,8 @@ class Delegator:
         parent = scope.run
         if len(await self._children.of_run(parent.owner, parent.id)) >= limits.CHILDREN_PER_RUN:
             raise ToolFailure("tool_failed", f"A run may have {limits.CHILDREN_PER_RUN} children at most.")
+        if scope.location:  # The task is stored, and the child is told the location by itself.
+            given = scope.location.hidden_in(given)
         context = await self._engine.contexts.of_run(parent)
         try:
             child = await retrying(lambda: self._start(scope, context, given))

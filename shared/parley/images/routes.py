@@ -10,7 +10,7 @@ from parley.chats.service import Chats
 from parley.core import limits
 from parley.core.access import Runner
 from parley.core.errors import Unavailable, WrongState
-from parley.core.schemas import HELD, Input, Name, PathId, Schema
+from parley.core.schemas import HELD, Input, Name, NotBlank, PathId, Schema
 from parley.images.routing import image_route
 from parley.images.tools import NO_EDITOR, NO_GENERATOR
 from parley.providers.failures import ModelFailure
@@ -22,7 +22,7 @@ from parley.turns.message import AttachmentIds, NewMessage
 
 
 class ImageRequest(Input):
-    prompt: Annotated[str, StringConstraints(pattern=r"\S", max_length=limits.IMAGE_PROMPT_CHARACTERS)]
+    prompt: Annotated[str, StringConstraints(max_length=limits.IMAGE_PROMPT_CHARACTERS), NotBlank]
     attachment_ids: Annotated[AttachmentIds, Field(max_length=limits.IMAGE_REFERENCES)] = Field(
         default_factory=list, description="Images to edit."
     )

@@ -1,4 +1,4 @@
-"""The tool that makes and edits images. A paid image is never lost, and never bought twice."""
+"""The tool that makes and edits images. An image that has arrived is never lost, and never bought twice."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -69,6 +69,8 @@ class ImageMaker:
         assert run.message_id is not None, "the tool is offered only to runs that answer a message"
         made = await self._attachments.generated_for(run.owner, run.chat_id, run.message_id)
         if position >= len(made):  # Otherwise a run that crashed or failed has paid for this one already.
+            if GENERATE_IMAGE in scope.in_doubt:
+                raise ToolFailure("skipped", "An image in this turn may have been billed and lost. Tell the user.")
             context, editing = await self._contexts.of_run(run), given["action"] == "edit"
             references = await self._references(context, made) if editing else []
             route = image_route(context.connections, context.agent, run.provider, editing=editing)

@@ -1,18 +1,20 @@
 """Updates from jobs that run elsewhere. Each job's stage is posted once."""
 
 import hashlib
+from contextlib import suppress
 from typing import Annotated
 
 from msgspec import json
-from pydantic import Field
 
+from parley.backends.due import Due
 from parley.backends.records import Record, chat_partition
 from parley.backends.store import Store, retrying
 from parley.backends.table import Key
 from parley.chats.models import MessageRecord
 from parley.chats.service import Chats
+from parley.core.errors import NotFound
 from parley.core.ids import Place
-from parley.core.schemas import Input, Name
+from parley.core.schemas import Input, Name, NotBlank
 from parley.turns.engine import Engine
 from parley.turns.message import Text
 
@@ -20,7 +22,7 @@ from parley.turns.message import Text
 class Update(Input):
     job: Name
     stage: Name
-    text: Annotated[Text, Field(pattern=r"\S")]
+    text: Annotated[Text, NotBlank]
 
 
 class PostedStage(Record):
@@ -53,3 +55,13 @@ class Updates:
             return message, True
 
         return await retrying(attempt)
+
+    async def tell_of_wait(self, due: Due) -> None:
+        run = await self._engine.runs.find(due.owner, due.target)
+        if run and run.approval and run.origin_id:
+            delegated = run.kind == "child"
+            chat_id = Place.of(run.origin_id, "run").chat_id if delegated else run.chat_id
+            kind = "delegated" if delegated else "scheduled"
+            text = f"A {kind} task is waiting for you to approve `{run.approval.name}`."
+            with suppress(NotFound):
+                await self.post(due.owner, chat_id, Update(job=run.id, stage=run.approval.call_id, text=text))

@@ -20,6 +20,7 @@ RunKind = Literal["turn", "image", "scheduled", "monitor", "child"]
 Driver = Literal["inline", "workflow"]
 
 WATCH_RUN = "watch_run"
+TELL_OF_WAIT = "tell_of_wait"
 
 
 class RunError(Problem):
@@ -46,6 +47,14 @@ class DirectCall(Schema):
     arguments: Json
     provider: str
     model: str
+
+
+class Effect(Schema):
+    """A call with side effects that an earlier run for the same message made."""
+
+    fingerprint: str
+    call: str
+    certain: bool
 
 
 class Run(Schema):
@@ -92,6 +101,7 @@ class RunRecord(Run, Record):
     """The length of the log when a step last recorded its result."""
     scratch: str | None = None
     """The name of the blob with what the run carries between steps."""
+    earlier_effects: list[Effect] = Field(default_factory=list)
     direct_call: DirectCall | None = None
     calls_pending: bool = False
     last_tools: list[str] = Field(default_factory=list)

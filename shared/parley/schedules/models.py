@@ -10,7 +10,7 @@ from parley.backends.records import Record, user_partition
 from parley.backends.store import Change
 from parley.backends.table import Key
 from parley.core import clock, limits
-from parley.core.schemas import Name
+from parley.core.schemas import Name, NotBlank
 from parley.schedules.timing import NewTiming, Timing
 
 RUN_SCHEDULE = "run_schedule"
@@ -20,7 +20,7 @@ Action = Literal["pause", "resume", "run_now"]
 
 
 class ScheduleRequest(NewTiming):
-    instruction: Annotated[str, StringConstraints(pattern=r"\S", max_length=limits.SCHEDULE_CHARACTERS)]
+    instruction: Annotated[str, StringConstraints(max_length=limits.SCHEDULE_CHARACTERS), NotBlank]
     monitor: bool = Field(default=False, description="Sees its last result, and posts only when there is news.")
 
 

@@ -48,6 +48,9 @@ class Occurrences:
             ending.text = "" if quiet else result
         if (schedule := await self._find(run.owner, run.origin_id or "")) is None:
             return
+        if schedule.run_at is None and schedule.next_run_at and schedule.next_run_at <= clock.now():
+            # It outlasted its period. Running again at once would never leave the chat free for its user.
+            schedule.next_run_at = schedule.next_after(clock.now(), schedule.next_run_at)
         if run.status == "succeeded":
             schedule.failures = 0
             if schedule.monitor and not (quiet and len(result) < len(NO_NEWS) + 6):
@@ -71,10 +74,13 @@ class Occurrences:
             schedule.pause(broken.message)
             await self._tell(schedule)
             return None
-        chat, queue, now = context.chat, self._engine.queue, clock.now()
-        overlaps = schedule.last_run_id is not None and schedule.last_run_id == chat.active_run_id
-        if overlaps or not await queue.has_room(chat):
-            return await queue.join(chat, due)
+        chat, now = context.chat, clock.now()
+        if context.user.disabled:
+            schedule.pause("It was paused while this account was disabled.")
+            await self._store.commit(schedule)
+            return None
+        if later := await self._engine.queue.hold_back(chat, due, behind=schedule.last_run_id):
+            return later
         moved = _moved_on(schedule, now)
         moved.last_run_id = chat.claim()
         opening = Opening(self._unattended, kind="monitor" if schedule.monitor else "scheduled", changes=[moved])

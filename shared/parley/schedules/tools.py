@@ -31,6 +31,8 @@ _LISTED_CHARACTERS = 80
 
 def schedule_tools(schedules: Schedules) -> list[Tool]:
     async def create(scope: ToolScope, given: Json) -> ToolOutput:
+        if scope.location and scope.location.hidden_in(given["instruction"]) != given["instruction"]:
+            raise ToolFailure("tool_failed", "A schedule is stored, so it cannot hold coordinates. Name the place.")
         try:
             request, urls = ScheduleRequest(**given), await scope.given_urls(given["instruction"])
             schedule = await schedules.create(scope.run.owner, scope.run.chat_id, request, urls)

@@ -23,6 +23,9 @@ class Catalog:
         self.policy = policy
         self.known = {tool.name: tool for tool in tools}
         self.grants = {name: _grant(tool, policy) for name, tool in self.known.items()}
+        for name, tool in self.known.items():
+            if tool.stands_for:
+                self.grants[name] = strictest(self.grants[name], self.grants[tool.stands_for])
         self.granted = {name: tool for name, tool in self.known.items() if self.grants[name] != "deny"}
         self.preferred = {action: name for action, name in policy.preferred.items() if name in self.granted}
         kept = set(self.preferred.values())

@@ -2,17 +2,21 @@
 
 import re
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar, cast
 
+from msgspec import json
 from pydantic import AwareDatetime, Field
 
 from parley.core import clock
 from parley.core.schemas import Input
 
+T = TypeVar("T")
+
 _FRESH_FOR = timedelta(minutes=15)
 _CLOCK_SKEW = timedelta(minutes=2)
 _NEAR_DEGREES = 0.05
-_DECIMAL = re.compile(r"-?\b\d{1,3}\.\d+")
+_DECIMAL = re.compile(r"-?(?<![\d.])\d{1,3}\.(\d+)")
+_PRECISE_DECIMALS = 3
 HIDDEN = "[location]"
 
 
@@ -35,15 +39,31 @@ class Location(Input):
             " Do not write the coordinates in your reply unless they ask."
         )
 
-    def hidden_in(self, value: Any) -> Any:
-        """A tool's arguments or output without these coordinates, which the model may have passed on or rounded."""
-        if isinstance(value, dict):
-            return {name: self.hidden_in(each) for name, each in value.items()}
-        if isinstance(value, list):
-            return [self.hidden_in(each) for each in value]
-        if isinstance(value, str):
-            return _DECIMAL.sub(lambda number: HIDDEN if self._is_near(float(number[0])) else number[0], value)
-        return HIDDEN if isinstance(value, float) and self._is_near(value) else value
+    def hidden_in(self, value: T) -> T:
+        """A tool's arguments or output without these coordinates, which the model may have passed on or rounded.
 
-    def _is_near(self, number: float) -> bool:
-        return any(abs(abs(number) - abs(degrees)) <= _NEAR_DEGREES for degrees in (self.latitude, self.longitude))
+        A short number, such as a price, counts as a coordinate only where the other coordinate is there too.
+        """
+        numbers = [float(number[0]) for number in _DECIMAL.finditer(json.encode(value).decode())]
+        paired = all(
+            any(_is_near(number, degrees) for number in numbers) for degrees in (self.latitude, self.longitude)
+        )
+
+        def hide(number: re.Match[str]) -> str:
+            near = any(_is_near(float(number[0]), degrees) for degrees in (self.latitude, self.longitude))
+            return HIDDEN if near and (paired or len(number[1]) >= _PRECISE_DECIMALS) else number[0]
+
+        def walk(part: Any) -> Any:
+            if isinstance(part, dict):
+                return {name: walk(each) for name, each in part.items()}
+            if isinstance(part, list):
+                return [walk(each) for each in part]
+            if isinstance(part, float):
+                return HIDDEN if _DECIMAL.sub(hide, str(part)) == HIDDEN else part
+            return _DECIMAL.sub(hide, part) if isinstance(part, str) else part
+
+        return cast(T, walk(value))
+
+
+def _is_near(number: float, degrees: float) -> bool:
+    return abs(abs(number) - abs(degrees)) <= _NEAR_DEGREES

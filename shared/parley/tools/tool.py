@@ -62,9 +62,11 @@ class ToolScope:
     """Whether a URL came from the user or from a search result, and so cannot hold anything that the model added."""
     cleanup: AsyncExitStack
     """Unwound when the tool round ends."""
-    completed: Counter[str]
+    location: Location | None
+    completed: Counter[str] = field(default_factory=Counter)
     """By tool, how many of this run's calls have succeeded."""
-    location: Location | None = None
+    in_doubt: set[str] = field(default_factory=set)
+    """The tools that have had a call in this run whose outcome is unknown."""
     shared: dict[str, Any] = field(default_factory=dict)
     """What the round's calls have in common, such as a session with a server."""
 
@@ -87,6 +89,8 @@ class Tool:
     """False once its server has added or changed it, until the user has looked."""
     transient: bool = False
     """Its arguments and results must not be stored."""
+    stands_for: str | None = None
+    """The tool that it calls, whose grant it cannot exceed."""
     seconds: float | None = None
     """For a tool that needs longer than the usual limit."""
     offered: Callable[[Occasion], bool] = lambda _: True

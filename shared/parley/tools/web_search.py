@@ -55,7 +55,9 @@ class WebSearch:
         async def search(scope: ToolScope, given: Json) -> ToolOutput:
             return await through.run(scope, {query_field(through) or "query": given["query"]})
 
-        return replace(self._tool, run=search, reviewed=through.reviewed, transient=through.transient)
+        return replace(
+            self._tool, run=search, stands_for=through.name, read_only=through.read_only, transient=through.transient
+        )
 
     async def save(self, owner: str, new: SearchSettings, known_tools: dict[str, Tool]) -> ToolSettings:
         needed = {"searxng": "url", "tavily": "api_key", "mcp": "tool"}[new.backend]

@@ -11,7 +11,10 @@ from parley.core.errors import IdempotencyConflict, WrongState
 from parley.core.ids import Place
 from parley.runs.models import DirectCall, RunKind
 from parley.runs.store import Runs
+from parley.tools.toolbox import Toolbox
+from parley.turns.call_log import CallLog
 from parley.turns.context import Context, ContextReader
+from parley.turns.earlier_attempts import effects_in
 from parley.turns.launch import Launcher, Opening
 from parley.turns.message import NewMessage
 from parley.usage.rate_limit import RateLimit
@@ -33,10 +36,16 @@ class TurnKey(Record):
 
 class Acceptor:
     def __init__(
-        self, store: Store, runs: Runs, contexts: ContextReader, launcher: Launcher, rate_limit: RateLimit
+        self,
+        store: Store,
+        runs: Runs,
+        contexts: ContextReader,
+        launcher: Launcher,
+        toolbox: Toolbox,
+        rate_limit: RateLimit,
     ) -> None:
         self._store, self._runs, self._contexts = store, runs, contexts
-        self._launcher, self._rate_limit = launcher, rate_limit
+        self._launcher, self._toolbox, self._rate_limit = launcher, toolbox, rate_limit
 
     async def send(
         self,
@@ -100,7 +109,14 @@ class Acceptor:
             await self._launcher.require_free(context.chat)
             former.retried_by = context.chat.claim()
             opening = Opening(self._rate_limit, kind=former.kind, background=former.background, changes=[former])
-            opening.direct_call = former.direct_call
+            calls, catalog = (
+                CallLog(await self._runs.rows(owner, run_id)),
+                await self._toolbox.catalog(owner, former.policy),
+            )
+            opening.direct_call, opening.earlier_effects = (
+                former.direct_call,
+                former.earlier_effects + effects_in(calls, catalog),
+            )
             await self._launcher.launch(former.retried_by, context, opening)
             return former.retried_by
 

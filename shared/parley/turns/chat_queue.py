@@ -12,6 +12,7 @@ from parley.runs.store import Runs
 DRAIN_QUEUE = "drain_chat_queue"
 _ANYWAY_SECONDS = 10
 """The line only saves time. Each item in it is still due, and tries again after this long by itself."""
+_BEHIND_A_PERSON_SECONDS = 3600
 
 
 def drain_due(chat: ChatRecord) -> Due:
@@ -24,28 +25,43 @@ class ChatQueue:
 
     async def has_room(self, chat: ChatRecord) -> bool:
         """Whether the chat is free, or only waiting for an approval, which background work may pass."""
-        if chat.active_run_id is None:
-            return True
-        return not chat.passing_run_id and (await self._runs.get(chat.owner, chat.active_run_id)).status == "waiting"
+        for run_id in chat.unfinished_runs:
+            if (await self._runs.get(chat.owner, run_id)).status != "waiting":
+                return False
+        return True
 
-    async def join(self, chat: ChatRecord, due: Due) -> datetime:
-        """Raises `Conflict` if the chat has changed, as when its turn has just ended. Returns when to try anyway."""
+    async def hold_back(self, chat: ChatRecord, due: Due, *, behind: str | None) -> datetime | None:
+        """Put the item in line if the chat has no room, or if the run `behind` has not ended. Says when to try anyway.
+
+        Raises `Conflict` if the chat has changed, as when its turn has just ended.
+        """
+        room = await self.has_room(chat)
+        if room and behind not in chat.unfinished_runs:
+            return None
         if due.name not in chat.queue:
             chat.queue.append(due.name)
             await self._store.commit(chat)
-        return clock.after(_ANYWAY_SECONDS)
+        return clock.after(_BEHIND_A_PERSON_SECONDS if room else _ANYWAY_SECONDS)
 
     async def drain(self, due: Due) -> None:
+        taken: set[str] = set()
+
         async def take_next() -> str | None:
+            """One that has had its try and joined again stays in line."""
             chat = await self._store.get(ChatRecord, ChatRecord.key_of(due.owner, due.target))
-            if chat is None or chat.deleted or not chat.queue or not await self.has_room(chat):
+            if (
+                chat is None
+                or chat.deleted
+                or not chat.queue
+                or chat.queue[0] in taken
+                or not await self.has_room(chat)
+            ):
                 return None
             name = chat.queue.pop(0)
             await self._store.commit(chat)
             return name
 
-        taken: set[str] = set()
-        while (name := await retrying(take_next)) and name not in taken:
+        while name := await retrying(take_next):
             taken.add(name)
             if waiting := await self._store.get(Due, Due.key_of(name)):
                 await self._sweeper.attend(waiting)

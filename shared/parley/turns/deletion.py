@@ -41,7 +41,7 @@ class Deleter:
     async def purge(self, due: Due) -> datetime | None:
         owner, chat_id = due.owner, due.target
         chat = await self._store.get(ChatRecord, ChatRecord.key_of(owner, chat_id))
-        for run_id in filter(None, (chat.active_run_id, chat.passing_run_id) if chat else ()):
+        for run_id in chat.unfinished_runs if chat else ():
             await self._supervisor.cancel(owner, run_id)
             if not await self._supervisor.wait_for_end(owner, run_id, _DRIVER_SECONDS):
                 return clock.after(_DRIVER_SECONDS)

@@ -4,7 +4,10 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from parley.backends.changes import note_change
+from parley.backends.due import Due
 from parley.backends.ports import Ticket
+from parley.backends.store import Change
+from parley.core import clock
 from parley.core.errors import ParleyError
 from parley.core.events import Event, MessageReset
 from parley.core.limits import APPROVAL_SECONDS, STEP_SECONDS
@@ -13,7 +16,7 @@ from parley.core.telemetry import log_failure
 from parley.runs.feed import POLL_SECONDS
 from parley.runs.lease import Lease, OutOfTime, ShuttingDown
 from parley.runs.log import text_of
-from parley.runs.models import RunError, Step
+from parley.runs.models import TELL_OF_WAIT, RunError, RunRecord, Step
 from parley.runs.writer import Cancelled, LogWriter, Superseded
 from parley.turns.finish import Finisher
 from parley.turns.steps import Next, Turn, error_of, next_step
@@ -100,7 +103,7 @@ class Drivers:
                 run.recorded_rows = len(writer.tail.rows) + 1
                 if run.approval and not run.error:
                     run.status = "waiting"
-                    await writer.write("waiting", APPROVAL_SECONDS, [run.approval], [run, note_change(run.owner)])
+                    await writer.write("waiting", APPROVAL_SECONDS, [run.approval], _changes_to_wait(run))
                     return "stop"
                 await writer.write("free", self._supervisor.patience(run), also=[run])
             except Cancelled:
@@ -138,6 +141,12 @@ def _driving(writer: LogWriter) -> Iterator[None]:
         if feed.tail is writer.tail and writer.last.state != "ended":
             feed.tail = None
         feed.wake()
+
+
+def _changes_to_wait(run: RunRecord) -> list[Change]:
+    """Nobody is watching a schedule's run or a child, so its user must be told that it needs them."""
+    telling = [Due(kind=TELL_OF_WAIT, owner=run.owner, target=run.id, at=clock.now())] if run.origin_id else []
+    return [run, note_change(run.owner), *telling]
 
 
 def _reset_if_repeated(writer: LogWriter, step: Step) -> list[Event]:

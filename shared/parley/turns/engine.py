@@ -62,7 +62,7 @@ class Engine:
             {"model": model_round, "tools": tool_round}, finisher, self.supervisor, self.tasks, lease
         )
         self.launcher = Launcher(self.supervisor, self.drivers, toolbox, scratchpads, lease)
-        self.acceptor = Acceptor(store, self.runs, contexts, self.launcher, rate_limit)
+        self.acceptor = Acceptor(store, self.runs, contexts, self.launcher, toolbox, rate_limit)
         self.follower = Follower(self.runs, self._feeds, self.supervisor, scratchpads)
         self.deleter = Deleter(store, chats, self.supervisor, sweeper)
         self.queue = ChatQueue(store, self.runs, sweeper)

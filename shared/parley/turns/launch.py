@@ -14,7 +14,7 @@ from parley.core.events import RunStarted
 from parley.core.ids import Place
 from parley.providers.failures import ModelFailure
 from parley.providers.routing import route
-from parley.runs.models import DirectCall, Driver, RunKind, RunRecord, ToolPolicy
+from parley.runs.models import DirectCall, Driver, Effect, RunKind, RunRecord, ToolPolicy
 from parley.tools.location import Location
 from parley.tools.tool import Occasion
 from parley.tools.toolbox import Toolbox
@@ -40,6 +40,7 @@ class Opening:
     prompt: str | None = None
     origin_id: str | None = None
     given_urls: list[str] = field(default_factory=list)
+    earlier_effects: list[Effect] = field(default_factory=list)
     narrow: Callable[[ToolPolicy], ToolPolicy] = lambda policy: policy
     changes: list[Change] = field(default_factory=list)
     """They are committed with the run, or not at all."""
@@ -62,7 +63,9 @@ class Launcher:
             return
         if await self._supervisor.settle(chat.owner, chat.active_run_id) is None:
             raise Conflict(())  # It has just ended, so the chat that we read is out of date.
-        raise RunInProgress(f"This chat is still answering, in {chat.active_run_id}. Wait for it, or cancel it.")
+        raise RunInProgress(
+            f"This chat's run {chat.active_run_id} has not ended. Wait for it, answer its approval, or cancel it."
+        )
 
     async def launch(self, run_id: str, context: Context, opening: Opening) -> RunRecord:
         """The caller has claimed the chat for `run_id`. Raises `Conflict` if what it read has changed."""
@@ -100,6 +103,7 @@ class Launcher:
             history_through=Place.of(question.id, "msg").number if question else chat.message_count,
             prompt=opening.prompt,
             given_urls=opening.given_urls,
+            earlier_effects=opening.earlier_effects,
             status="running" if opening.driver == "inline" else "queued",
             driver=opening.driver,
             background=opening.background,

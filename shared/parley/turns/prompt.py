@@ -3,7 +3,6 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from msgspec import json
@@ -12,25 +11,26 @@ from parley.chats.models import Message
 from parley.core import clock
 from parley.core.events import Attachment
 from parley.providers.catalog import ModelCard
-from parley.providers.exchange import IMAGE_TOKENS, EarlierRound, ModelRequest, ToolSpec, Utterance, estimate_tokens
+from parley.providers.exchange import EarlierRound, ModelRequest, ToolSpec, Utterance, estimate_tokens
 from parley.providers.failures import ModelFailure
 from parley.runs.models import RunRecord
 from parley.tools.catalog import Catalog
-from parley.tools.tool import GENERATE_IMAGE
+from parley.tools.tool import GENERATE_IMAGE, Tool
 from parley.turns import profiles
 from parley.turns.budget import Budget
 from parley.turns.call_log import CallLog, bounded, call_id, for_model
 from parley.turns.context import Context
+from parley.turns.earlier_attempts import reminder_of
 from parley.turns.pictures import image_note, shown_images
 from parley.turns.scratch import Scratch
 from parley.turns.tool_prompt import LAST_ROUND, execution_facts, standing_instructions
+from parley.turns.window import TIMELINE_LINE_TOKENS, recent_turns, without_open_requests
 
 _DEFAULT_INSTRUCTIONS = "You are a helpful assistant."
 _OPENING = Utterance("user", "[Messages posted in the background follow.]")
 _UNSEEN = "[Images]"
 _REFERENCES_ONLY = f"The last message has private images that you cannot see. {GENERATE_IMAGE} can edit them."
 _TIMELINE_TOKENS = 80
-_TIMELINE_LINE_TOKENS = 30
 _CUT_NOTE_TOKENS = 20
 _LEAST_RESULT_TOKENS = 100
 _DESCRIPTION_CHARACTERS = 1024
@@ -50,22 +50,10 @@ def build_prompt(
     profile, question = profiles.BY_ID[run.profile], context.history[-1]
     offered = Budget.after(scratch.rounds).offer(catalog) if catalog else []
     stable = [context.agent.instructions or _DEFAULT_INSTRUCTIONS, profile.guidance, *standing_instructions(catalog)]
-    notes = execution_facts(context.chat.tools_last_used, offered)
-    if zone := context.user.timezone:
-        local = clock.now().astimezone(ZoneInfo(zone))
-        notes.append(f"The user's time zone is {zone}, where it is {local:%A} {local.isoformat(timespec='minutes')}.")
-    if scratch.location and scratch.location.fresh:
-        notes.append(scratch.location.instruction())
+    notes = _notes(run, context, scratch, offered)
     if question.attachments and not model.image_input:
-        if not (
-            catalog
-            and GENERATE_IMAGE in catalog.granted
-            and any(each.edits_images for each in context.connections.values())
-        ):
-            raise ModelFailure("images_not_supported").explain("", model.id)
+        _require_an_editor(context, model, catalog)
         notes.append(_REFERENCES_ONLY)
-    if scratch.rounds and not offered:
-        notes.append(LAST_ROUND)
     request = ModelRequest(
         instructions=[*stable, *notes],
         conversation=[],
@@ -78,7 +66,8 @@ def build_prompt(
         ],
         earlier_rounds=_earlier_rounds(scratch, calls),
     )
-    window = _window(context.history, profile, _make_room(request, model, question), model.image_input)
+    history = without_open_requests(context.history) if run.prompt else context.history
+    window = recent_turns(history, profile, _make_room(request, model, question), sees_images=model.image_input)
     shown = shown_images(window, model)
     timeline = _timeline(window, shown, context.chat.created_at)
     request.instructions = ["\n\n".join(stable), "\n\n".join([timeline, *notes])]
@@ -90,6 +79,26 @@ def build_prompt(
     if window[0].role == "assistant":  # Many chat templates insist that the user speaks first.
         request.conversation, images = [_OPENING, *request.conversation], [[], *images]
     return Prompt(request, images)
+
+
+def _notes(run: RunRecord, context: Context, scratch: Scratch, offered: list[Tool]) -> list[str]:
+    """What holds for this request alone."""
+    notes = [*execution_facts(context.chat.tools_last_used, offered), *reminder_of(run.earlier_effects)]
+    if zone := context.user.timezone:
+        local = clock.now().astimezone(ZoneInfo(zone))
+        notes.append(f"The user's time zone is {zone}, where it is {local:%A} {local.isoformat(timespec='minutes')}.")
+    if scratch.location and scratch.location.fresh:
+        notes.append(scratch.location.instruction())
+    if scratch.rounds and not offered:
+        notes.append(LAST_ROUND)
+    return notes
+
+
+def _require_an_editor(context: Context, model: ModelCard, catalog: Catalog | None) -> None:
+    """A model that can neither see a message's images nor have them edited would answer as if there were none."""
+    may_edit = catalog is not None and GENERATE_IMAGE in catalog.granted
+    if not (may_edit and any(connection.edits_images for connection in context.connections.values())):
+        raise ModelFailure("images_not_supported").explain("", model.id)
 
 
 def _earlier_rounds(scratch: Scratch, calls: CallLog) -> list[EarlierRound]:
@@ -110,46 +119,13 @@ def _make_room(request: ModelRequest, model: ModelCard, question: Message) -> in
     room = model.context_length - request.output_cap(model) - estimate_tokens(fixed.decode()) - _TIMELINE_TOKENS
     results = [(each.results, call) for each in request.earlier_rounds for call in each.results]
     results.sort(key=lambda result: len(result[0][result[1]]))  # What a short one leaves goes to the longer ones.
-    reserved = estimate_tokens(question.text) + _TIMELINE_LINE_TOKENS
+    reserved = estimate_tokens(question.text) + TIMELINE_LINE_TOKENS
     for taken, (holder, call) in enumerate(results):
-        text, share = (
-            holder[call],
-            max((room - reserved) // (len(results) - taken) - _CUT_NOTE_TOKENS, _LEAST_RESULT_TOKENS),
-        )
+        text, even_share = holder[call], (room - reserved) // (len(results) - taken)
+        share = max(even_share - _CUT_NOTE_TOKENS, _LEAST_RESULT_TOKENS)
         holder[call] = bounded(text, len(text) * share // estimate_tokens(text))
         room -= estimate_tokens(holder[call])
     return room
-
-
-def _window(history: Sequence[Message], profile: profiles.Profile, room: int | None, sees: bool) -> list[Message]:
-    """The question, and as many whole turns before it as fit.
-
-    The profile's characters are a soft target, which the turn just before the question may pass: a follow-up is no
-    use without it. The model's context is a hard limit.
-    """
-    messages = _without_retried_replies(history)[-profile.messages :]
-    start, characters, tokens, turns = len(messages) - 1, 0, 0, 0
-    for position in range(len(messages) - 1, -1, -1):
-        message = messages[position]
-        characters += len(message.text)
-        if characters > profile.characters and turns >= 2:
-            break
-        if room is not None:
-            tokens += (
-                estimate_tokens(message.text) + _TIMELINE_LINE_TOKENS + IMAGE_TOKENS * len(message.attachments) * sees
-            )
-            if tokens > room:
-                break
-        if message.role == "user":
-            start, turns = position, turns + 1
-        elif not any(earlier.role == "user" for earlier in messages[:position]) and message.source != "text_output":
-            start = position  # A reminder or an update that opens the window answers no message, and stands alone.
-    return messages[start:]
-
-
-def _without_retried_replies(history: Sequence[Message]) -> list[Message]:
-    earlier = [each for each, later in pairwise(history) if not (each.interrupted and later.source == "text_output")]
-    return [*earlier, history[-1]]
 
 
 def _timeline(window: Sequence[Message], shown: Container[str], chat_began: datetime) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections import Counter
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -14,6 +14,7 @@ from parley.core.schemas import Json, Problem
 from parley.core.telemetry import log_failure
 from parley.providers.exchange import ToolCall
 from parley.runs.models import DirectCall, RunError
+from parley.tools.location import Location
 from parley.tools.places import NOT_STORED
 from parley.tools.tool import NoResult, Tool, ToolFailure, ToolOutput, ToolScope
 from parley.tools.toolbox import Toolbox
@@ -22,6 +23,7 @@ from parley.tools.web_search import WEB_SEARCH
 from parley.turns.call_log import CallLog, Result, bounded, for_model
 from parley.turns.call_plan import DECLINED, OUTCOME_UNKNOWN, PlannedCall, plan_calls
 from parley.turns.context import ContextReader
+from parley.turns.earlier_attempts import fingerprint
 from parley.turns.scratch import Round, Scratch, Scratchpads
 from parley.turns.steps import Turn
 
@@ -43,20 +45,14 @@ class ToolRound:
         rounds = [_round_of(run.direct_call)] if run.direct_call else scratch.rounds
         pending = [call for call in plan_calls(rounds, catalog, before) if call.id not in before.results]
         async with AsyncExitStack() as cleanup:
-            scope = ToolScope(
-                run,
-                catalog,
-                partial(self._was_given, turn, before),
-                cleanup,
-                Counter(call.name for call in before.completed),
-            )
-            scope.location = scratch.location
+            scope = ToolScope(run, catalog, partial(self._was_given, turn, before), cleanup, scratch.location)
+            _note_results(scope, before.results.values())
             while pending:
                 wave = await _next_wave(pending, scope, before)
                 if not wave:
                     asked = pending[0]
                     run.approval = ApprovalRequested(
-                        call_id=asked.id, name=asked.name, arguments=_shown(asked, scratch)
+                        call_id=asked.id, name=asked.name, arguments=_shown(asked, scope.location)
                     )
                     return
                 await self._run_wave(turn, wave, scope, scratch, before)
@@ -72,7 +68,7 @@ class ToolRound:
     ) -> None:
         # Saying that a call has started is also the fence: a driver that was cancelled or replaced stops here.
         started = [
-            ToolCallStarted(call_id=call.id, name=call.name, arguments=_shown(call, scratch))
+            ToolCallStarted(call_id=call.id, name=call.name, arguments=_shown(call, scope.location))
             for call in wave
             if call.id not in before.started
         ]
@@ -87,7 +83,7 @@ class ToolRound:
         events = [*results, *(event for output in outputs for event in output.events)]
         await turn.log.write("held", self._lease_seconds, events, [turn.run] if scratch_changed else [])
         turn.run.last_tools = [*turn.run.last_tools, *(call.name for call in wave)][-_TOOLS_SHOWN:]
-        scope.completed.update(result.name for result in results if isinstance(result, ToolCallCompleted))
+        _note_results(scope, results)
 
     async def _was_given(self, turn: Turn, log: CallLog, url: str) -> bool:
         if any(mentions(given, url) for given in turn.run.given_urls):
@@ -99,6 +95,14 @@ class ToolRound:
             return True
         history = (await turn.read_context(self._contexts)).history
         return any(mentions(message.text, url) for message in history if message.source == "text_input")
+
+
+def _note_results(scope: ToolScope, results: Iterable[Result]) -> None:
+    for result in results:
+        if isinstance(result, ToolCallCompleted):
+            scope.completed[result.name] += 1
+        elif result.error.code == OUTCOME_UNKNOWN:
+            scope.in_doubt.add(result.name)
 
 
 def _round_of(direct: DirectCall) -> Round:
@@ -113,6 +117,8 @@ async def _next_wave(pending: list[PlannedCall], scope: ToolScope, before: CallL
         if call.tool and not call.failure:
             if call.id in before.started and not call.tool.read_only:
                 call.failure = ToolFailure(OUTCOME_UNKNOWN, _UNKNOWN)
+            elif _done_by_an_earlier_run(call, scope):
+                call.failure = ToolFailure("skipped", "An earlier attempt at this message made this exact call.")
             elif scope.run.decisions.get(call.id) is False:
                 call.failure = ToolFailure(DECLINED, "The user declined this call.")
             elif call.id not in scope.run.decisions and await _needs_approval(call.tool, call.arguments, scope):
@@ -121,6 +127,11 @@ async def _next_wave(pending: list[PlannedCall], scope: ToolScope, before: CallL
                 return wave or [call]
         wave.append(call)
     return wave
+
+
+def _done_by_an_earlier_run(call: PlannedCall, scope: ToolScope) -> bool:
+    earlier = scope.run.earlier_effects
+    return any(effect.fingerprint == fingerprint(call.name, _shown(call, scope.location)) for effect in earlier)
 
 
 async def _needs_approval(tool: Tool, arguments: Json, scope: ToolScope) -> bool:
@@ -171,10 +182,10 @@ def _result(call: PlannedCall, outcome: ToolOutput | ToolFailure, scratch: Scrat
     return event(stored)
 
 
-def _shown(call: PlannedCall, scratch: Scratch) -> Json:
+def _shown(call: PlannedCall, location: Location | None) -> Json:
     if call.tool and call.tool.transient:
         return {}
-    return scratch.location.hidden_in(call.arguments) if scratch.location else call.arguments
+    return location.hidden_in(call.arguments) if location else call.arguments
 
 
 def _letters(text: str) -> str:

@@ -1,6 +1,5 @@
 """A whole Parley as the template's functions, on moto, behind a stand-in for CloudFront."""
 
-import base64
 import json
 import threading
 from contextlib import suppress
@@ -17,6 +16,7 @@ from parley.aws.host import Host
 from parley.aws.stream import stream_app
 from parley.core import clock
 from tests.support.aws import iam
+from tests.support.aws.bucket_form import BucketForm
 from tests.support.aws.edge import Edge
 from tests.support.aws.functions import Function
 from tests.support.aws.template import ORIGIN_SECRET
@@ -37,6 +37,7 @@ class AwsDeployment(Deployment):
     def __init__(self, cloud, provider, *, wrap_table=None, resolver=None, sweeping=True, **settings):
         super().__init__(provider, **settings)
         self.cloud, self._wrap_table, self._resolver, self._sweeping = cloud, wrap_table, resolver, sweeping
+        self._bucket_form = BucketForm(cloud).__enter__()
         self.functions = {
             name: Function(cloud.stack[name], partial(self._new_host, name), entry) for name, entry in _ENTRIES.items()
         }
@@ -53,6 +54,7 @@ class AwsDeployment(Deployment):
             return
         self._stopped.set()
         self._edge.__exit__()
+        self._bucket_form.__exit__()
         for function in self.functions.values():
             function.interrupt()
         self._clock.join()
@@ -71,17 +73,6 @@ class AwsDeployment(Deployment):
         items = {f"{i['pk']['S']} {i['sk']['S']}": i.get("body", {}).get("S", "") for i in self.cloud.items()}
         return items | {f"blobs/{name}": data.decode("latin-1") for name, data in self.cloud.blobs().items()}
 
-    def post_form(self, url, fields, data):
-        """Does what S3 does with a presigned form. The URL is a real one of AWS's, so nothing is sent to it."""
-        policy, bucket = json.loads(base64.b64decode(fields["policy"])), self.cloud.resources.bucket
-        (sizes,) = [rule[1:] for rule in policy["conditions"] if isinstance(rule, list)]
-        assert (url, fields["x-amz-algorithm"]) == (f"https://{bucket}.s3.amazonaws.com/", "AWS4-HMAC-SHA256")
-        assert {"key": fields["key"]} in policy["conditions"]
-        assert sizes[0] <= len(data) <= sizes[1]
-        signer = self.cloud.stack.statements("StreamFunctionRole")
-        assert iam.allows(signer, "s3:PutObject", f"arn:aws:s3:::{bucket}/{fields['key']}")
-        self.cloud.admin("s3").put_object(Bucket=bucket, Key=fields["key"], Body=data)
-
     def run_step(self, event):
         return {"next": "stop"} if self._stopped.is_set() else self.functions["RunStepFunction"].invoke(event)
 
@@ -96,6 +87,7 @@ class AwsDeployment(Deployment):
 
     def _new_host(self, function):
         backend = self.cloud.backend(function)
+        self._bucket_form.in_front_of(backend.blobs)
         table = self._wrap_table(backend.table) if self._wrap_table else backend.table
         backend = replace(backend, table=table, workflows=_OwnExecutions(backend.workflows, self))
         return Host(Services(self.settings, backend, resolver=self._resolver))
