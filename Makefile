@@ -16,7 +16,7 @@ run: $(UV) web ## Start Parley. Pass options with ARGS="--port 9000".
 	@exec $(BIN)/parley serve --starter-model $(ARGS)
 
 test: install web chromium ## Run the tests. Pass options with ARGS="-k cancel".
-	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
 
 lint: install $(NODE_MODULES) ## Check style, types and the order of imports.
 	$(BIN)/ruff format --check .

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from benchmarks.harness import Parley, now, run, running, turn
 
 PER_USER = 100
-IDLE_SECONDS = 20
+IDLE_SECONDS = 15
 
 
 async def add_users(server, count):
@@ -49,6 +49,8 @@ async def burst():
         took = now() - started
         await asyncio.sleep(3)
         assert await posted(users) == [2] * 500, "a reminder was lost or doubled"
+        for user in users:
+            assert (await user.call("GET", "/api/usage"))["total"]["runs"] == PER_USER, "a run failed or was repeated"
     print(f"1,000 reminders due together, two to a chat: each posted once, all within {took:.1f} s")
     print(f"a live turn, ms: {statistics.median(alone) * 1000:.0f} alone; meanwhile ", end="")
     print(f"{statistics.median(meanwhile) * 1000:.0f}, and {max(meanwhile) * 1000:.0f} at worst")

@@ -23,7 +23,7 @@ def delta(body, finish=b"null"):
 
 async def complete(request):
     messages = json.loads(await request.read())["messages"]
-    script = dict(re.findall(r"(\w+)=(\w+)", json.dumps([each for each in messages if each["role"] == "user"][-1])))
+    script = dict(re.findall(r"(\w+)=(\w+)", [each for each in messages if each["role"] == "user"][-1]["content"]))
     response = web.StreamResponse(headers={"content-type": "text/event-stream"})
     await response.prepare(request)
     await response.write(delta(b'{"role":"assistant","content":""}'))

@@ -8,6 +8,7 @@ import pytest
 
 from parley.aws.web_client_urls import web_client_urls_handler
 from parley.core.errors import Unavailable
+from tests.support.aws import meter
 from tests.support.invariants import check_invariants
 from tests.support.loopback import Exchange, Loopback
 from tests.support.provider import say
@@ -96,3 +97,13 @@ def test_the_web_client_learns_the_stacks_address_and_keeps_its_other_settings(c
     ]
     urls = [stack.outputs["Url"] + "/"]
     assert found == made | {"CallbackURLs": urls, "LogoutURLs": urls}
+
+
+def test_a_short_turn_stays_within_its_write_units(cloud, deploy):
+    """Each second of writing adds one, so this holds a reply of five seconds and a kilobyte to 40."""
+    chat = deploy(sweeping=False).add_user().connect("openai").chat()
+    before = cloud.items()
+    cloud.calls.clear()
+    chat.send("Plan three days in Lisbon", client_turn_id="0" * 32)
+    transactions = [call for call in cloud.calls if call.operation == "TransactWriteItems"]
+    assert meter.write_units(transactions, before).total() <= 32

@@ -5,6 +5,8 @@ import pytest
 from parley.providers.exchange import REASONING_ROOM
 from tests.support.provider import DONE, chunk, event, raw, say
 
+pytestmark = pytest.mark.only_on("local")  # Writing a provider's request involves no backend.
+
 NEMOTRON = "nvidia/nemotron-3-super-120b-a12b"
 ONLY_THOUGHT = raw(chunk({"reasoning_content": "hm"}), chunk({}, "stop"), DONE)
 

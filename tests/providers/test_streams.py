@@ -10,6 +10,8 @@ from parley.providers import chat_completions, responses
 from parley.providers.think_filter import ThinkFilter
 from tests.support.provider import CUT, DONE, Gate, Reply, chunk, event, frame, hang_up, raw, refuse, say
 
+pytestmark = pytest.mark.only_on("local")  # Reading a provider's stream involves no backend.
+
 STOP = chunk({}, "stop")
 USAGE = {"prompt_tokens": 3, "completion_tokens": 4}
 

@@ -5,6 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import Receive, Scope, Send
 
 from parley import __version__
 from parley.accounts import routes as accounts
@@ -28,7 +29,8 @@ from parley.usage import routes as usage
 from parley.voice import routes as voice
 
 
-def create_app(services: Services) -> FastAPI:
+def create_app(services: Services, *, turns_first: bool = False) -> FastAPI:
+    """With `turns_first`, the routes that a turn does not need are built when one is first asked for."""
     app = FastAPI(
         title="Parley",
         summary="A chat backend that never loses or doubles a message.",
@@ -48,6 +50,27 @@ def create_app(services: Services) -> FastAPI:
     # Routes are tried in order, so the busiest come first.
     app.include_router(turns.router(services.engine, services.chats))
     app.include_router(chats.router(services.chats))
+
+    @app.get("/healthz", tags=["operations"])
+    async def check_health() -> dict[str, str]:
+        """Answers once Parley is ready. It needs no token."""
+        return {"status": "ok", "version": __version__}
+
+    not_found = app.router.default
+
+    async def add_the_rest_and_route(scope: Scope, receive: Receive, send: Send) -> None:
+        app.router.default = not_found
+        _add_the_rest(app, services)
+        await app.router.app(scope, receive, send)
+
+    if turns_first:
+        app.router.default = add_the_rest_and_route
+    else:
+        _add_the_rest(app, services)
+    return app
+
+
+def _add_the_rest(app: FastAPI, services: Services) -> None:
     app.include_router(agents.router(services.agents))
     app.include_router(providers.router(services.providers, services.provider_checker))
     app.include_router(accounts.router(services.users, services.api_keys))
@@ -62,14 +85,7 @@ def create_app(services: Services) -> FastAPI:
     views = tools.ToolViews(services.toolbox, services.tool_settings, services.agents, services.providers.connections)
     app.include_router(tools.router(views, services.tool_settings, services.web_search))
     app.include_router(mcp.router(services.mcp_servers, services.mcp_authorizer, services.tool_settings, views))
-
-    @app.get("/healthz", tags=["operations"])
-    async def check_health() -> dict[str, str]:
-        """Answers once Parley is ready. It needs no token."""
-        return {"status": "ok", "version": __version__}
-
     add_page(app, services)
-    return app
 
 
 def _middleware(allowed_origins: list[str]) -> list[Middleware]:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from parley.app.api import create_app
 from parley.app.errors import error_response
 from parley.aws.host import Host
 from parley.core.errors import Forbidden, ParleyError, SetupError, Unavailable
@@ -30,13 +29,13 @@ class Origin:
     """`first_byte_seconds` is how long an answer may take to begin, and `seconds_left` reads Lambda's deadline."""
 
     def __init__(
-        self, host: Host, secret: str, first_byte_seconds: float, seconds_left: Callable[[Scope], float]
+        self, host: Host, app: ASGIApp, secret: str, first_byte_seconds: float, seconds_left: Callable[[Scope], float]
     ) -> None:
         if not secret:
             raise SetupError(f"{SECRET_VARIABLE} is empty, which would open this origin to everyone.")
         self._host, self._secret = host, secret.encode()
         self._first_byte_seconds, self._seconds_left = first_byte_seconds, seconds_left
-        self._app: ASGIApp = create_app(host.services)
+        self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

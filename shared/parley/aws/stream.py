@@ -8,6 +8,7 @@ from msgspec import json
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from parley.app.api import create_app
 from parley.aws.host import TRACE_VARIABLE, Host
 from parley.aws.origin import Origin
 
@@ -17,7 +18,8 @@ STATUS_HEADER = "x-parley-status"
 
 
 def stream_app(host: Host, secret: str) -> ASGIApp:
-    return _NeverEmpty(Origin(host, secret, FIRST_BYTE_SECONDS, _begin_invocation))
+    app = create_app(host.services, turns_first=True)  # Nearly every cold start here is for a turn.
+    return _NeverEmpty(Origin(host, app, secret, FIRST_BYTE_SECONDS, _begin_invocation))
 
 
 def serve(host: Host, app: ASGIApp) -> None:

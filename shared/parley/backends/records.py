@@ -35,6 +35,9 @@ class Record(Schema):
     def expiry(self) -> datetime | None:
         return None
 
+    def stored_json(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self, exclude_none=True)
+
     def unchanged(self) -> Check:
         return Check(self.table_key(), self.version)
 

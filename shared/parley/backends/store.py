@@ -132,7 +132,7 @@ class Store:
 
     async def _encode(self, record: Record) -> Put:
         key, version, expiry = record.table_key(), new_token(8), record.expiry()
-        body = record.__pydantic_serializer__.to_json(record, exclude_none=True)
+        body = record.stored_json()
         if len(body) > SPILL_BYTES:
             version = _SPILLED + version
             await self._blobs.put(_blob_name(key, version), body)

@@ -117,6 +117,10 @@ class RunRecord(Run, Record):
     def table_key(self) -> Key:
         return self.key_of(self.owner, *Place.of(self.id, "run"))
 
+    def stored_json(self) -> bytes:
+        """Without its defaults, a plain turn's run fits one DynamoDB write unit. So they are part of the format."""
+        return self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
+
     @property
     def ticket(self) -> Ticket:
         return Ticket(self.owner, self.id, self.generation)
