@@ -8,6 +8,7 @@ import sys
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 _LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+_FAKE_MICROPHONE = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 
 def find():
@@ -16,7 +17,7 @@ def find():
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=find(), args=_QUIET + _LOOPBACK_ONLY)
+    return playwright.chromium.launch(executable_path=find(), args=_QUIET + _LOOPBACK_ONLY + _FAKE_MICROPHONE)
 
 
 def install():

@@ -1,6 +1,6 @@
 import createClient from "openapi-fetch";
 import { config } from "./config";
-import type { paths } from "./schema";
+import type { ErrorBody, paths } from "./schema";
 
 export class ApiError extends Error {
   constructor(
@@ -14,6 +14,10 @@ export class ApiError extends Error {
 }
 
 export const unreachable = () => new ApiError(0, "unreachable", "Parley cannot be reached. Check your connection.");
+
+/** A proxy's error is not in Parley's shape. */
+export const refusal = (status: number, answer: Partial<ErrorBody> | null) =>
+  new ApiError(status, answer?.error?.code ?? "unknown", answer?.error?.message ?? `The server answered ${status}.`);
 
 /** Whether the same request may well succeed in a moment. */
 export const isPassing = (error: unknown) => error instanceof ApiError && (error.status === 0 || error.status >= 500);
@@ -31,10 +35,7 @@ async function fetchOrThrow(request: Request): Promise<Response> {
   if (token) request.headers.set("authorization", `Bearer ${token}`);
   const response = await fetch(request).catch(() => Promise.reject(unreachable()));
   if (response.ok) return response;
-  // A proxy's error is not in Parley's shape.
-  const problem = (await response.json().catch(() => null))?.error;
-  const message = problem?.message ?? `The server answered ${response.status}.`;
-  const error = new ApiError(response.status, problem?.code ?? "unknown", message);
+  const error = refusal(response.status, await response.json().catch(() => null));
   if (token && error.status === 401) authority.refused(error);
   throw error;
 }

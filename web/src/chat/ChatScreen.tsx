@@ -8,6 +8,7 @@ import { ApiError, api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
 import type { ChatUpdate } from "@/api/schema";
 import { TopBar } from "@/app/TopBar";
+import { ImageNotices } from "@/images/ImageNotices";
 import { useIsNarrow } from "@/lib/media";
 import { ModelPicker } from "@/models/ModelPicker";
 import { resolveModel } from "@/models/models";
@@ -18,7 +19,6 @@ import { Empty, Loaded } from "@/ui/states";
 import { Composer } from "./Composer";
 import { CHATS, inChat, titleOf, transcriptKey } from "./chats";
 import { NEW_CHAT } from "./drafts";
-import { send } from "./outbox";
 import { Thread } from "./Thread";
 import { useTranscript } from "./transcript";
 import { useRunning } from "./useRunning";
@@ -106,7 +106,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
             chatId={id}
             runningId={runningId}
             held={Boolean(outgoing || (chatId && !transcript))}
-            onSend={(message) => send(id, message, planned)}
+            newChat={planned}
           >
             {model?.provider.origin === "starter" && (
               <Notice tone="warning">
@@ -114,6 +114,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
                 <Link href="/settings/providers">Connect a provider</Link>
               </Notice>
             )}
+            <ImageNotices chatId={id} chosen={model} />
           </Composer>
         )}
       </div>

@@ -2,14 +2,19 @@ import { ArrowUp, Square } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect } from "react";
 import { api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
-import type { NewMessage } from "@/api/schema";
+import type { NewChat } from "@/api/schema";
 import { me } from "@/auth/session";
+import { AttachButton, attachPasted, DropTarget } from "@/images/attaching";
+import { useDraftImages } from "@/images/draft";
+import { Tray } from "@/images/Tray";
 import { count } from "@/lib/format";
 import { isTouch } from "@/lib/media";
 import { LocationToggle } from "@/places/location";
 import { IconButton } from "@/ui/Button";
+import { Dictation } from "@/voice/Dictation";
 import { CHATS, transcriptKey } from "./chats";
-import { setDraft, useDraft } from "./drafts";
+import { draftOf, setDraft, useDraft } from "./drafts";
+import { sendDraft, useUpload } from "./sendDraft";
 
 const MOST_CHARACTERS = 200_000;
 
@@ -25,12 +30,15 @@ interface ComposerProps {
   runningId?: string;
   /** Writing may go on, but sending must wait. */
   held: boolean;
-  onSend: (message: NewMessage) => void;
+  /** The chat to make, if there is none yet. */
+  newChat: NewChat;
   children: ReactNode;
 }
 
-export function Composer({ chatId, runningId, held, onSend, children }: ComposerProps) {
+export function Composer({ chatId, runningId, held, newChat, children }: ComposerProps) {
   const text = useDraft(chatId);
+  const hasImages = useDraftImages(chatId).length > 0;
+  const upload = useUpload(chatId);
   const cancel = useChange(
     (run_id: string) => api.POST("/api/runs/{run_id}/cancel", { params: { path: { run_id } } }),
     transcriptKey(chatId),
@@ -38,19 +46,25 @@ export function Composer({ chatId, runningId, held, onSend, children }: Composer
   );
   const readOnly = me().scope === "read";
   const excess = text.length > MOST_CHARACTERS ? [...text].length - MOST_CHARACTERS : 0;
-  const ready = text.trim() !== "" && excess <= 0 && !held && !runningId;
+  const ready = (text.trim() !== "" || hasImages) && excess <= 0 && !held && !runningId && !upload;
+  const locked = readOnly || Boolean(upload);
 
   useEffect(() => void (chatId && !isTouch() && focusComposer()), [chatId]);
 
   function submit() {
     if (!ready) return;
-    onSend({ text });
-    setDraft(chatId, "");
+    void sendDraft(chatId, newChat);
     if (!isTouch()) focusComposer();
   }
 
   function stop() {
-    if (runningId) cancel.mutate(runningId, orToast);
+    if (upload) upload.abort();
+    else if (runningId) cancel.mutate(runningId, orToast);
+    if (!isTouch()) focusComposer();
+  }
+
+  function addSpoken(words: string) {
+    setDraft(chatId, draftOf(chatId).replace(/\S$/, "$& ") + words);
     if (!isTouch()) focusComposer();
   }
 
@@ -67,7 +81,10 @@ export function Composer({ chatId, runningId, held, onSend, children }: Composer
   return (
     <div className="composer column">
       {children}
+      <DropTarget chatId={chatId} disabled={locked} />
       <div className="composer-box">
+        <Tray chatId={chatId} locked={locked} />
+        <AttachButton chatId={chatId} disabled={locked} />
         {/* The hidden copy gives the field its height. */}
         <div className="composer-field" data-text={text.slice(0, 4000)}>
           <textarea
@@ -75,15 +92,18 @@ export function Composer({ chatId, runningId, held, onSend, children }: Composer
             aria-label="Message"
             placeholder={readOnly ? "This key can only read" : "Write a message"}
             disabled={readOnly}
+            readOnly={locked}
             rows={1}
             dir="auto"
             value={text}
             onChange={(event) => setDraft(chatId, event.target.value)}
             onKeyDown={onKeyDown}
+            onPaste={(event) => locked || attachPasted(chatId, event)}
           />
         </div>
         <LocationToggle />
-        {runningId ? (
+        <Dictation disabled={readOnly} onText={addSpoken} />
+        {runningId || upload ? (
           <IconButton
             key="stop"
             look="primary"

@@ -1,33 +1,46 @@
 import { memo, type ReactNode } from "react";
+import type { Attachment } from "@/api/schema";
+import { Pictures } from "@/images/Pictures";
 import { CopyButton } from "@/ui/Button";
 import { focusComposer } from "./Composer";
 import { deliver, type Outgoing, takeBack } from "./outbox";
 
-export const Question = memo(function Question({ text, children }: { text: string; children?: ReactNode }) {
+interface QuestionProps {
+  chatId: string;
+  text?: string;
+  attachments: Attachment[];
+  children?: ReactNode;
+}
+
+export const Question = memo(function Question({ chatId, text, attachments, children }: QuestionProps) {
   return (
     <article className="question" aria-label="You">
-      <p className="bubble" dir="auto">
-        {text}
-      </p>
+      <Pictures chatId={chatId} images={attachments} />
+      {text && (
+        <p className="bubble" dir="auto">
+          {text}
+        </p>
+      )}
       <footer>
-        {children || (
-          <span className="on-hover">
-            <CopyButton text={text} label="Copy message" />
-          </span>
-        )}
+        {children ||
+          (text && (
+            <span className="on-hover">
+              <CopyButton text={text} label="Copy message" />
+            </span>
+          ))}
       </footer>
     </article>
   );
 });
 
 export function OutgoingQuestion({ chatId, outgoing }: { chatId: string; outgoing: Outgoing }) {
-  const { message, refusal, runId, delayed } = outgoing;
+  const { message, attachments, refusal, runId, delayed } = outgoing;
   function edit() {
     takeBack(chatId, outgoing);
     focusComposer();
   }
   return (
-    <Question text={message.text ?? ""}>
+    <Question chatId={chatId} text={message.text} attachments={attachments}>
       {refusal ? (
         <div role="alert">
           <p>

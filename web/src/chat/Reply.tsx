@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
 import type { Message, Run } from "@/api/schema";
+import { Pictures } from "@/images/Pictures";
 import { moment } from "@/lib/format";
 import { Markdown } from "@/markdown/Markdown";
 import { PlaceCards } from "@/places/PlaceCards";
@@ -35,6 +36,7 @@ export const Reply = memo(function Reply({ chatId, runId, run, message, running,
   return (
     <article ref={element} className={`reply ${latest ? "latest" : ""}`} aria-label="Assistant" aria-busy={writing}>
       {interleave(text, progress.steps, writing)}
+      <Pictures chatId={chatId} images={message?.attachments ?? progress.images} />
       {run && approval && <ApprovalCard key={approval.call_id} run={run} call={approval} />}
       {progress.places.length > 0 && <PlaceCards places={progress.places} />}
       {cutShort && <CutShort chatId={chatId} run={run} partial={Boolean(message)} canRetry={latest} />}

@@ -72,7 +72,7 @@ function rowsOf({ chatId, transcript, outgoing, runningId }: ThreadProps): React
       rows.push(reply((message.source === "text_output" && message.run_id) || message.id, message.run_id, message));
       continue;
     }
-    rows.push(<Question key={message.id} text={message.text} />);
+    rows.push(<Question key={message.id} chatId={chatId} text={message.text} attachments={message.attachments} />);
     const run = lastRunFor.get(message.id);
     if (run && run.id !== latestId && !replied.has(run.id)) rows.push(reply(run.id, run.id));
   }
@@ -85,5 +85,7 @@ function rowsOf({ chatId, transcript, outgoing, runningId }: ThreadProps): React
 /** The transcript can show a message before its sender hears that it was accepted. */
 function hasArrived({ message, afterId, refusal }: Outgoing, messages: Message[]): boolean {
   const since = messages.slice(messages.findLastIndex(({ id }) => id === afterId) + 1);
-  return !refusal && since.some(({ role, text }) => role === "user" && text === message.text);
+  const [image] = message.attachment_ids ?? [];
+  const isIt = ({ text, attachments }: Message) => (image ? attachments[0]?.id === image : text === message.text);
+  return !refusal && since.some((each) => each.role === "user" && isIt(each));
 }

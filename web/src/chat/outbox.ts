@@ -1,8 +1,9 @@
 import { navigate } from "wouter/use-browser-location";
 import { create } from "zustand";
 import { api, body, isPassing, unreachable } from "@/api/client";
-import type { NewChat, NewMessage } from "@/api/schema";
+import type { Attachment, Chat, NewChat, NewMessage } from "@/api/schema";
 import { mine } from "@/auth/session";
+import { imagesOf, reattach, setImages } from "@/images/draft";
 import { backoff } from "@/lib/backoff";
 import { storage } from "@/lib/storage";
 import { sharedLocation } from "@/places/location";
@@ -15,6 +16,7 @@ import { cachedTranscript, forgetOlder, rememberNewChat } from "./transcript";
 /** A message on its way. It is kept in storage until Parley accepts it, and its id makes every resend safe. */
 export interface Outgoing {
   message: NewMessage;
+  attachments: Attachment[];
   /** The last message that the chat had when this one was written. */
   afterId?: string;
   newChat?: NewChat;
@@ -34,12 +36,13 @@ export function setOutgoing(chatId: string, outgoing: Outgoing | undefined): voi
   useOutbox.setState({ [chatId]: outgoing });
 }
 
-export function send(chatId: string, content: NewMessage, newChat?: NewChat): void {
+export function send(chatId: string, text: string, attachments: Attachment[], newChat?: NewChat): void {
   // randomUUID is missing on plain HTTP, which is how a phone reaches a laptop.
   const client_turn_id = crypto.getRandomValues(new BigUint64Array(2)).join("-");
-  const message: NewMessage = { ...content, client_turn_id, on_disconnect: "continue" };
+  const attachment_ids = attachments.map(({ id }) => id);
+  const message: NewMessage = { text, attachment_ids, client_turn_id, on_disconnect: "continue" };
   forgetOlder(chatId);
-  void deliver(chatId, { message, newChat, afterId: cachedTranscript(chatId)?.messages.items.at(-1)?.id });
+  void deliver(chatId, { message, attachments, newChat, afterId: cachedTranscript(chatId)?.messages.items.at(-1)?.id });
 }
 
 export async function deliver(chatId: string, former: Outgoing): Promise<void> {
@@ -59,14 +62,26 @@ export async function deliver(chatId: string, former: Outgoing): Promise<void> {
   }
 }
 
-async function startChat(outgoing: Outgoing): Promise<void> {
-  const chat = await body(api.POST("/api/chats", { body: outgoing.newChat ?? {} }));
+export async function createChat(newChat: NewChat): Promise<Chat> {
+  const chat = await body(api.POST("/api/chats", { body: newChat }));
   rememberNewChat(chat);
-  void deliver(chat.id, outgoing);
-  setDraft(chat.id, draftOf(NEW_CHAT));
-  if (location.pathname === "/") navigate(`/chats/${chat.id}`, { replace: true });
-  setOutgoing(NEW_CHAT, undefined);
+  return chat;
+}
+
+/** Takes the new chat's draft, and its reader, to the chat that it has become. */
+export function moveInto(chatId: string): void {
+  setDraft(chatId, draftOf(NEW_CHAT));
+  setImages(chatId, imagesOf(NEW_CHAT));
+  if (location.pathname === "/") navigate(`/chats/${chatId}`, { replace: true });
   setDraft(NEW_CHAT, "");
+  setImages(NEW_CHAT, []);
+}
+
+async function startChat(outgoing: Outgoing): Promise<void> {
+  const chat = await createChat(outgoing.newChat ?? {});
+  void deliver(chat.id, outgoing);
+  moveInto(chat.id);
+  setOutgoing(NEW_CHAT, undefined);
 }
 
 async function post(chatId: string, outgoing: Outgoing): Promise<void> {
@@ -89,7 +104,8 @@ async function post(chatId: string, outgoing: Outgoing): Promise<void> {
 }
 
 /** Puts a refused message back in the composer. */
-export function takeBack(chatId: string, { message }: Outgoing): void {
+export function takeBack(chatId: string, { message, attachments }: Outgoing): void {
+  reattach(chatId, attachments);
   setDraft(chatId, [message.text, draftOf(chatId)].filter(Boolean).join("\n\n"));
   setOutgoing(chatId, undefined);
 }

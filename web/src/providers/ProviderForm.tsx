@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
 import { api } from "@/api/client";
 import { changed } from "@/api/queries";
-import type { Provider, ProviderSettings } from "@/api/schema";
+import type { CustomModel, Model, Provider, ProviderSettings } from "@/api/schema";
 import { inNewTab } from "@/lib/links";
 import { Button } from "@/ui/Button";
-import { Field, Form, type ReadField } from "@/ui/Form";
+import { Checkbox, Checkboxes, Field, Form, type ReadField } from "@/ui/Form";
 import { ErrorNotice } from "@/ui/Notice";
 import { toast } from "@/ui/toasts";
 import { checkProvider, onProvider, PROVIDERS, type Shelf } from "./providers";
@@ -24,11 +25,21 @@ interface ProviderFormProps {
   onDone: () => void;
 }
 
+/** What was set through the API, and must outlast this form. */
+function detailsOf(model?: Model): Partial<CustomModel> {
+  if (!model) return {};
+  const { context_length, input_price, cached_price, output_price, reasoning, tool_calling } = model;
+  return { context_length, input_price, cached_price, output_price, reasoning, tool_calling };
+}
+
 /** Saves a provider and tries it at once, so that a wrong key shows here and not in the first chat. */
 export function ProviderForm({ shelf, provider, taken = [], onDone }: ProviderFormProps) {
   const vendor = provider?.kind === "vendor";
   const saved = provider?.origin === (shelf === "/api/providers" ? "own" : "shared") ? provider : undefined;
   const keyPage = KEY_PAGES[provider?.id ?? ""];
+  const [listed, list] = useState(saved?.models.map(({ id }) => id).join(", ") ?? "");
+  const models = [...new Set(listed.split(/[\s,]+/).filter(Boolean))];
+  const savedModel = (id: string) => saved?.models.find((model) => model.id === id);
 
   const connect = useMutation({
     async mutationFn(field: ReadField) {
@@ -38,9 +49,8 @@ export function ProviderForm({ shelf, provider, taken = [], onDone }: ProviderFo
       if (!vendor)
         Object.assign(body, {
           base_url: field("base_url"),
-          models: field("models")
-            .split(/[\s,]+/)
-            .filter(Boolean),
+          models: models.map((id) => ({ ...detailsOf(savedModel(id)), id, image_input: Boolean(field(`sees ${id}`)) })),
+          transcription_model: field("transcription_model") || null,
         });
       const { data: stored } = await api.PUT(`${shelf}/{provider_id}`, { ...onProvider(id), body });
       // A check uses the caller's own settings where they have some, and would then say nothing of the shared ones.
@@ -90,9 +100,24 @@ export function ProviderForm({ shelf, provider, taken = [], onDone }: ProviderFo
             label="Models"
             name="models"
             placeholder="llama3.2, qwen3"
-            defaultValue={saved?.models.map(({ id }) => id).join(", ")}
+            value={listed}
+            onChange={(event) => list(event.target.value)}
             required
             hint="Separated by commas. The first is the default."
+          />
+          {models.length > 0 && (
+            <Checkboxes legend="Models that read images">
+              {models.map((id) => (
+                <Checkbox key={id} label={id} name={`sees ${id}`} defaultChecked={savedModel(id)?.image_input} />
+              ))}
+            </Checkboxes>
+          )}
+          <Field
+            label="Transcription model (optional)"
+            name="transcription_model"
+            placeholder="whisper-1"
+            defaultValue={saved?.transcription_model ?? ""}
+            hint="For voice input, if the server has /audio/transcriptions."
           />
         </>
       )}

@@ -66,7 +66,7 @@ function RunCard({ run, question, newest }: { run: Run; question?: string; newes
     <details className="card" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary className="row">
         <ChevronRight className="chevron" />
-        <span className="grow clip">{question?.slice(0, 200) ?? moment(run.created_at)}</span>
+        <span className="grow clip">{question?.slice(0, 200) || moment(run.created_at)}</span>
         <span className={`badge ${tone}`}>{status}</span>
       </summary>
       {open && <RunDetails run={run} />}

@@ -1,4 +1,4 @@
-import type { PlaceCard, Problem, Run } from "@/api/schema";
+import type { Attachment, PlaceCard, Problem, Run } from "@/api/schema";
 import type { Entry } from "./events";
 
 export interface Step {
@@ -17,6 +17,7 @@ export interface Progress {
   text: string;
   steps: Step[];
   places: PlaceCard[];
+  images: Attachment[];
   /** The call that the last event asked approval for. */
   waitingOn?: string;
   ended: boolean;
@@ -24,7 +25,7 @@ export interface Progress {
   reconnecting?: boolean;
 }
 
-export const NO_PROGRESS: Progress = { text: "", steps: [], places: [], ended: false };
+export const NO_PROGRESS: Progress = { text: "", steps: [], places: [], images: [], ended: false };
 
 export const isUnfinished = (run: Run) => ["queued", "running", "waiting"].includes(run.status);
 
@@ -48,7 +49,13 @@ export function advance(before: Progress, { cursor, event }: Entry): Progress {
         steps: [...steps, { id: event.call_id, name: event.name, arguments: event.arguments, at: text.length }],
       };
     case "tool_call_completed":
-      return withResult(event.call_id, { output: event.output });
+      return {
+        ...withResult(event.call_id, { output: event.output }),
+        images: [
+          ...progress.images.filter(({ id }) => event.attachments.every((made) => made.id !== id)),
+          ...event.attachments,
+        ],
+      };
     case "tool_call_failed":
       return withResult(event.call_id, { error: event.error });
     case "approval_requested":

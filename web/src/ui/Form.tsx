@@ -52,6 +52,15 @@ export function Checkbox({ label, ...rest }: { label: string } & ComponentProps<
   );
 }
 
+export function Checkboxes({ legend, children }: { legend: string; children: ReactNode }) {
+  return (
+    <fieldset className="checks">
+      <legend>{legend}</legend>
+      <div>{children}</div>
+    </fieldset>
+  );
+}
+
 interface SegmentsProps<Value> {
   label: string;
   options: readonly (readonly [Value, string])[];
