@@ -102,3 +102,15 @@ def test_an_operator_manages_users_and_shares_a_key(deployment, operator, newcom
     tab.button("Connect").click()
     tab.shows("xAI works.")
     assert newcomer.chat().send("Hi").text == "ok"
+
+
+def test_the_time_zone_and_a_webhook_are_saved(tab, user, provider):
+    tab.visit("/settings/account").field("Time zone").select_option("Europe/Lisbon")
+    tab.button("Save").click()
+    tab.shows("Your time zone is saved.")
+    tab.button("Set up: Your messages").click()
+    tab.field("URL").fill(f"{provider.url}/hook")
+    tab.field("URL").press("Enter")
+    tab.shows("whsec_")
+    assert user.ok("GET", "/api/me")["timezone"] == "Europe/Lisbon"
+    assert user.ok("GET", "/api/webhook")["url"] == f"{provider.url}/hook"

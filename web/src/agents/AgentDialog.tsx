@@ -5,6 +5,7 @@ import { ModelSelect } from "@/models/ModelSelect";
 import { FormDialog } from "@/ui/Dialog";
 import { Field, type ReadField, TextField } from "@/ui/Form";
 import { AGENTS, onAgent } from "./agents";
+import { SubagentPolicy } from "./SubagentPolicy";
 
 export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => void }) {
   // Only the choices that were changed are sent, since a saved one may name a provider that has lost its key.
@@ -56,6 +57,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
         choice={{ provider: shown.image_provider, model: shown.image_model }}
         onChoose={({ provider, model }) => change({ image_provider: provider, image_model: model })}
       />
+      <SubagentPolicy policy={shown} onChange={change} />
     </FormDialog>
   );
 }

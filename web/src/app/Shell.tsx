@@ -2,6 +2,8 @@ import { Compass } from "lucide-react";
 import { lazy, Suspense, useEffect } from "react";
 import { Link, Route, Switch } from "wouter";
 import { navigate } from "wouter/use-browser-location";
+import { fillInTimeZone } from "@/account/profile";
+import { useBackgroundChanges } from "@/background/changes";
 import { ChatScreen } from "@/chat/ChatScreen";
 import { focusComposer } from "@/chat/Composer";
 import { useChangesElsewhere } from "@/chat/chats";
@@ -13,12 +15,15 @@ import { Empty, Loading } from "@/ui/states";
 import { closeDrawer, showSidebar, TopBar, useSidebar } from "./TopBar";
 import "./app.css";
 
+const Schedules = lazy(() => import("@/schedules/Schedules"));
 const Settings = lazy(() => import("@/settings/Settings"));
 
 export function Shell() {
   const narrow = useIsNarrow();
   const { docked, drawer } = useSidebar();
   useChangesElsewhere();
+  useBackgroundChanges();
+  useEffect(fillInTimeZone, []);
   useEffect(resumeOutbox, []);
   useEffect(() => {
     addEventListener("keydown", onShortcut);
@@ -45,6 +50,9 @@ export function Shell() {
           <Switch>
             {/* One route for a new chat and a saved one, so that the composer keeps its focus as one becomes the other. */}
             <Route path={/^\/(?:chats\/(?<id>[^/]+))?$/}>{({ id }) => <ChatScreen chatId={id} />}</Route>
+            <Route path="/schedules">
+              <Schedules />
+            </Route>
             <Route path="/settings/:section?">{({ section }) => <Settings section={section} />}</Route>
             <Route>
               <Missing title="There is no such page" />

@@ -1,4 +1,4 @@
-import { Activity, MessageSquareOff, SquarePen } from "lucide-react";
+import { Activity, CornerLeftUp, MessageSquareOff, SquarePen } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
@@ -8,6 +8,7 @@ import { ApiError, api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
 import type { ChatUpdate } from "@/api/schema";
 import { TopBar } from "@/app/TopBar";
+import { useChildren } from "@/background/children";
 import { ImageNotices } from "@/images/ImageNotices";
 import { useIsNarrow } from "@/lib/media";
 import { ModelPicker } from "@/models/ModelPicker";
@@ -33,6 +34,9 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
   const query = useTranscript(chatId);
   const transcript = query.data;
   const { outgoing, runningId } = useRunning(id, transcript, query.dataUpdatedAt);
+  const delegated = useChildren(id, transcript?.runs.items);
+  const asking = delegated.find(({ approval }) => approval);
+  const parentId = transcript?.chat.parent_chat_id;
   const [showsActivity, showActivity] = useState(false);
 
   // A new chat's agent and model wait here until its first message makes it.
@@ -49,7 +53,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
   const model = resolveModel(providers, choice, agent);
 
   const gone = query.error instanceof ApiError && query.error.status === 404;
-  const blank = !outgoing && (!chatId || transcript?.messages.items.length === 0);
+  const blank = !outgoing && !runningId && (!chatId || transcript?.messages.items.length === 0);
   // A key that failed its test is saved all the same, so the form stays until one has passed.
   const [connecting, setConnecting] = useState(false);
   if (!connecting && providers?.every((provider) => !provider.configured)) setConnecting(true);
@@ -77,6 +81,11 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
     <div className="chat-screen">
       <div className={`chat ${blank && !needsProvider ? "blank" : ""}`}>
         <TopBar title={titleOf(transcript?.chat)}>
+          {parentId && (
+            <Link className="button outline" href={`/chats/${parentId}`}>
+              <CornerLeftUp /> Parent chat
+            </Link>
+          )}
           <ModelPicker choice={choice} fallback={agent} onChoose={choose} />
           <AgentPicker agentId={choice.agent_id ?? "default"} onChoose={(agent_id) => choose({ agent_id })} />
           <span className="grow" />
@@ -99,7 +108,14 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
             </div>
           </div>
         ) : (
-          <Thread key={id} chatId={id} transcript={transcript} outgoing={outgoing} runningId={runningId} />
+          <Thread
+            key={id}
+            chatId={id}
+            transcript={transcript}
+            delegated={delegated}
+            outgoing={outgoing}
+            runningId={runningId}
+          />
         )}
         {!needsProvider && (
           <Composer
@@ -112,6 +128,12 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
               <Notice tone="warning">
                 The starter model is tiny: it cannot call tools, and often gets facts wrong.{" "}
                 <Link href="/settings/providers">Connect a provider</Link>
+              </Notice>
+            )}
+            {asking && asking.parent_run_id !== transcript?.runs.items.at(-1)?.id && (
+              <Notice tone="warning">
+                An earlier delegated task waits for your approval.{" "}
+                <Link href={`/chats/${asking.child_chat_id}`}>Open its chat</Link>
               </Notice>
             )}
             <ImageNotices chatId={id} chosen={model} />

@@ -1,5 +1,6 @@
 import { memo, type ReactNode } from "react";
 import type { Attachment } from "@/api/schema";
+import { SourceLabel } from "@/background/SourceLabel";
 import { Pictures } from "@/images/Pictures";
 import { CopyButton } from "@/ui/Button";
 import { focusComposer } from "./Composer";
@@ -9,12 +10,15 @@ interface QuestionProps {
   chatId: string;
   text?: string;
   attachments: Attachment[];
+  /** A parent agent wrote it, and not the user. */
+  delegated?: boolean;
   children?: ReactNode;
 }
 
-export const Question = memo(function Question({ chatId, text, attachments, children }: QuestionProps) {
+export const Question = memo(function Question({ chatId, text, attachments, delegated, children }: QuestionProps) {
   return (
-    <article className="question" aria-label="You">
+    <article className={`question ${delegated ? "delegated" : ""}`} aria-label={delegated ? "Delegated task" : "You"}>
+      {delegated && <SourceLabel source="subagent_task" />}
       <Pictures chatId={chatId} images={attachments} />
       {text && (
         <p className="bubble" dir="auto">

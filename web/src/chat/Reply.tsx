@@ -3,7 +3,10 @@ import { memo, type ReactNode } from "react";
 import { Link } from "wouter";
 import { api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
-import type { Message, Run } from "@/api/schema";
+import type { Child, Message, Run } from "@/api/schema";
+import { ChildCard } from "@/background/ChildCard";
+import { isPlan, Plan } from "@/background/Plan";
+import { SourceLabel } from "@/background/SourceLabel";
 import { Pictures } from "@/images/Pictures";
 import { moment } from "@/lib/format";
 import { Markdown } from "@/markdown/Markdown";
@@ -22,24 +25,35 @@ interface ReplyProps {
   run?: Run;
   /** Absent while the reply is being written, and when there was none. */
   message?: Message;
+  /** All of the chat's children. */
+  delegated: Child[];
   running: boolean;
   latest: boolean;
 }
 
-export const Reply = memo(function Reply({ chatId, runId, run, message, running, latest }: ReplyProps) {
+export const Reply = memo(function Reply({ chatId, runId, run, message, delegated, running, latest }: ReplyProps) {
   const progress = useProgress(runId);
-  const element = useHistoryWhenSeen(running ? null : runId);
+  const element = useHistoryWhenSeen(running || run?.tool_calls === 0 ? null : runId);
   const approval = running ? run?.approval : null;
   const writing = running && !message && !approval;
-  const text = message?.text ?? (running ? progress.text : "");
+  // Until a monitor has posted, it may be on its way to saying that there is nothing to say.
+  const hushed = run?.kind === "monitor" && !message;
+  const text = message?.text ?? (running && !hushed ? progress.text : "");
+  const reporter = message && delegated.find(({ child_run_id }) => child_run_id === message.run_id);
+  const source = run?.kind === "monitor" || run?.kind === "scheduled" ? run.kind : message?.source;
   const cutShort = message ? message.interrupted : !running && run?.status !== "succeeded";
   return (
     <article ref={element} className={`reply ${latest ? "latest" : ""}`} aria-label="Assistant" aria-busy={writing}>
-      {interleave(text, progress.steps, writing)}
+      <SourceLabel source={source} childChatId={reporter?.child_chat_id} />
+      {!hushed && interleave(text, progress.steps, writing)}
       <Pictures chatId={chatId} images={message?.attachments ?? progress.images} />
-      {run && approval && <ApprovalCard key={approval.call_id} run={run} call={approval} />}
+      {run && approval && <ApprovalCard key={approval.call_id} chatId={chatId} runId={run.id} call={approval} />}
+      {delegated.map(
+        (child) =>
+          child.parent_run_id === runId && <ChildCard key={child.child_run_id} chatId={chatId} child={child} />,
+      )}
       {progress.places.length > 0 && <PlaceCards places={progress.places} />}
-      {cutShort && <CutShort chatId={chatId} run={run} partial={Boolean(message)} canRetry={latest} />}
+      {cutShort && <CutShort chatId={chatId} run={run} partial={Boolean(message)} latest={latest} />}
       {writing && (
         <footer>
           {progress.reconnecting ? (
@@ -61,9 +75,10 @@ export const Reply = memo(function Reply({ chatId, runId, run, message, running,
   );
 });
 
-/** The text, with each round's calls where the model made them. */
+/** The text, with each round's calls where the model made them. The plan stays where it first came, and is kept current. */
 function interleave(text: string, steps: Step[], writing: boolean): ReactNode[] {
   const parts: ReactNode[] = [];
+  const plans = steps.filter(isPlan);
   let from = 0;
   const addTextUpTo = (end?: number) => {
     const stretch = text.slice(from, end);
@@ -72,7 +87,9 @@ function interleave(text: string, steps: Step[], writing: boolean): ReactNode[] 
   };
   for (const [at, round] of Map.groupBy(steps, (step) => step.at)) {
     addTextUpTo(at);
-    parts.push(<Steps key={`steps ${at}`} steps={round} />);
+    if (round.some((step) => step === plans[0])) parts.push(<Plan key="plan" call={plans.at(-1) as Step} />);
+    const calls = round.filter((step) => !isPlan(step));
+    if (calls.length) parts.push(<Steps key={`steps ${at}`} steps={calls} />);
     from = at;
   }
   addTextUpTo();
@@ -81,17 +98,7 @@ function interleave(text: string, steps: Step[], writing: boolean): ReactNode[] 
 
 const FIXED_IN_SETTINGS = ["provider_not_configured", "provider_key_rejected", "secret_unreadable"];
 
-function CutShort({
-  chatId,
-  run,
-  partial,
-  canRetry,
-}: {
-  chatId: string;
-  run?: Run;
-  partial: boolean;
-  canRetry: boolean;
-}) {
+function CutShort({ chatId, run, partial, latest }: { chatId: string; run?: Run; partial: boolean; latest: boolean }) {
   const retry = useChange(
     (run_id: string) => api.POST("/api/runs/{run_id}/retry", { params: { path: { run_id } } }),
     transcriptKey(chatId),
@@ -99,14 +106,14 @@ function CutShort({
   );
   const stopped = run?.status === "cancelled";
   return (
-    <div className={`cut-short ${canRetry && !stopped ? "fresh" : ""}`} role={canRetry ? "status" : undefined}>
+    <div className={`cut-short ${latest && !stopped ? "fresh" : ""}`} role={latest ? "status" : undefined}>
       {stopped ? <CircleStop /> : <CircleAlert />}
       <div>
         <p>
           <strong>
             {!partial ? "Not answered" : stopped ? "Stopped · partial reply" : "Interrupted · partial reply"}
           </strong>
-          {canRetry && run && (
+          {latest && (run?.kind === "turn" || run?.kind === "image") && (
             <>
               {" · "}
               <button type="button" className="link" onClick={() => retry.mutate(run.id, orToast)}>
@@ -115,7 +122,7 @@ function CutShort({
             </>
           )}
         </p>
-        {canRetry && run?.error && (
+        {latest && run?.error && (
           <p>
             {run.error.message}{" "}
             {FIXED_IN_SETTINGS.includes(run.error.code) && <Link href="/settings/providers">Open Providers</Link>}

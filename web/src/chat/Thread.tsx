@@ -1,7 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowDown } from "lucide-react";
 import { type ReactNode, useEffect, useLayoutEffect } from "react";
-import type { Message } from "@/api/schema";
+import type { Child, Message, Run } from "@/api/schema";
+import { isUnfinished } from "@/runs/progress";
 import { IconButton } from "@/ui/Button";
 import { More } from "@/ui/states";
 import type { Outgoing } from "./outbox";
@@ -13,6 +14,7 @@ import { useStickToEnd } from "./useStickToEnd";
 interface ThreadProps {
   chatId: string;
   transcript?: Transcript;
+  delegated: Child[];
   outgoing?: Outgoing;
   runningId?: string;
 }
@@ -46,14 +48,24 @@ export function Thread(props: ThreadProps) {
   );
 }
 
+const REPLY_SOURCES = ["text_output", "scheduled"];
+
+/** A schedule's run that ended with nothing to post has no place in the transcript. */
+const leftAMark = (run: Run) => run.message_id || run.reply_id;
+
 /** A reply is keyed by its run, so that it stays the same element as it goes from streamed to stored. */
-function rowsOf({ chatId, transcript, outgoing, runningId }: ThreadProps): ReactNode[] {
+function rowsOf({ chatId, transcript, delegated, outgoing, runningId }: ThreadProps): ReactNode[] {
   const messages = transcript?.messages.items ?? [];
   const runs = transcript?.runs.items ?? [];
   const runById = new Map(runs.map((run) => [run.id, run]));
   const lastRunFor = new Map(runs.map((run) => [run.message_id, run]));
-  const replied = new Set(messages.filter(({ role }) => role === "assistant").map(({ run_id }) => run_id));
-  const latestId = runningId ?? (outgoing ? undefined : runs.at(-1)?.id);
+  // An update, or a child's result in its parent's chat, names a run but is not that run's reply.
+  const replySources = transcript?.chat.parent_chat_id ? [...REPLY_SOURCES, "subagent_output"] : REPLY_SOURCES;
+  const runOf = ({ source, run_id }: Message) => (replySources.includes(source) ? run_id : null);
+  const replied = new Set(messages.map(runOf));
+  // A scheduled run may pass one that waits for an approval, so there can be two.
+  const unfinished = new Set<string | null>(runs.filter(isUnfinished).map(({ id }) => id));
+  const latestId = runningId ?? (outgoing ? undefined : runs.findLast(leftAMark)?.id);
 
   const reply = (key: string, runId: string | null, message?: Message) => (
     <Reply
@@ -62,17 +74,26 @@ function rowsOf({ chatId, transcript, outgoing, runningId }: ThreadProps): React
       runId={runId}
       run={runById.get(runId ?? "")}
       message={message}
-      running={runId === runningId}
+      delegated={delegated}
+      running={runId === runningId || unfinished.has(runId)}
       latest={runId === latestId}
     />
   );
   const rows: ReactNode[] = [];
   for (const message of messages) {
     if (message.role === "assistant") {
-      rows.push(reply((message.source === "text_output" && message.run_id) || message.id, message.run_id, message));
+      rows.push(reply(runOf(message) ?? message.id, runOf(message), message));
       continue;
     }
-    rows.push(<Question key={message.id} chatId={chatId} text={message.text} attachments={message.attachments} />);
+    rows.push(
+      <Question
+        key={message.id}
+        chatId={chatId}
+        text={message.text}
+        attachments={message.attachments}
+        delegated={message.source === "subagent_task"}
+      />,
+    );
     const run = lastRunFor.get(message.id);
     if (run && run.id !== latestId && !replied.has(run.id)) rows.push(reply(run.id, run.id));
   }

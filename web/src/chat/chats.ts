@@ -4,7 +4,8 @@ import { changed, queries, reread } from "@/api/queries";
 import type { Chat } from "@/api/schema";
 
 export const CHATS = ["chats"];
-export const transcriptKey = (chatId: string) => ["transcript", chatId];
+export const TRANSCRIPTS = ["transcript"];
+export const transcriptKey = (chatId: string) => [...TRANSCRIPTS, chatId];
 export const inChat = (chatId: string) => ({ path: { chat_id: chatId } });
 export const titleOf = (chat?: Chat) => chat?.title || "New chat";
 export const chatChanged = (chatId: string) => changed(transcriptKey(chatId), CHATS);
@@ -12,7 +13,7 @@ export const chatChanged = (chatId: string) => changed(transcriptKey(chatId), CH
 const POLL_MS = 5_000;
 const LATEST = ["latest chats"];
 
-/** Notices what other devices did, with one small request at a time. A hidden page makes none. */
+/** Notices other devices' turns, which do not move the change cursor. A hidden page makes no request. */
 export function useChangesElsewhere(): void {
   useQuery({
     queryKey: LATEST,

@@ -7,6 +7,7 @@ export const count = (value: number) => value.toLocaleString(LOCALE);
 export const compact = (value: number) => compactFormat.format(value);
 export const day = (iso: string) => dayFormat.format(new Date(iso));
 export const moment = (iso: string) => momentFormat.format(new Date(iso));
+export const localZone = () => momentFormat.resolvedOptions().timeZone;
 
 /** Cents, or two significant digits of less, so that a cheap reply never shows as free. */
 export function dollars(value: number): string {

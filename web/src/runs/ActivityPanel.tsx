@@ -11,16 +11,8 @@ import { Empty } from "@/ui/states";
 import { useProgress } from "./follow";
 import { useHistoryWhenSeen } from "./history";
 import { isUnfinished } from "./progress";
+import { StatusBadge } from "./StatusBadge";
 import "./activity.css";
-
-const STATUSES: Record<Run["status"], [label: string, tone: string]> = {
-  queued: ["Queued", ""],
-  running: ["Running", "warning"],
-  waiting: ["Waiting", "warning"],
-  succeeded: ["Done", "good"],
-  failed: ["Failed", "danger"],
-  cancelled: ["Stopped", ""],
-};
 
 export default function ActivityPanel({
   runs,
@@ -61,13 +53,12 @@ export default function ActivityPanel({
 
 function RunCard({ run, question, newest }: { run: Run; question?: string; newest: boolean }) {
   const [open, setOpen] = useState(newest);
-  const [status, tone] = STATUSES[run.status];
   return (
     <details className="card" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary className="row">
         <ChevronRight className="chevron" />
         <span className="grow clip">{question?.slice(0, 200) || moment(run.created_at)}</span>
-        <span className={`badge ${tone}`}>{status}</span>
+        <StatusBadge status={run.status} />
       </summary>
       {open && <RunDetails run={run} />}
     </details>
@@ -77,9 +68,10 @@ function RunCard({ run, question, newest }: { run: Run; question?: string; newes
 function RunDetails({ run }: { run: Run }) {
   const { usage, ended_at, created_at, error } = run;
   const { steps } = useProgress(run.id);
-  const element = useHistoryWhenSeen<HTMLDivElement>(isUnfinished(run) ? null : run.id);
+  const element = useHistoryWhenSeen<HTMLDivElement>(isUnfinished(run) || run.tool_calls === 0 ? null : run.id);
   const counted = usage.input_tokens + usage.output_tokens > 0;
   const facts = {
+    Kind: run.kind !== "turn" && run.kind,
     Model: run.served_model ?? run.model,
     Provider: run.provider,
     Started: moment(created_at),

@@ -27,7 +27,7 @@ export interface Progress {
 
 export const NO_PROGRESS: Progress = { text: "", steps: [], places: [], images: [], ended: false };
 
-export const isUnfinished = (run: Run) => ["queued", "running", "waiting"].includes(run.status);
+export const isUnfinished = ({ status }: Pick<Run, "status">) => ["queued", "running", "waiting"].includes(status);
 
 export function advance(before: Progress, { cursor, event }: Entry): Progress {
   const progress = { ...before, cursor, waitingOn: undefined };

@@ -1,5 +1,6 @@
-import { Bot, ChartColumn, KeyRound, Plug, Share2, Users, Wrench } from "lucide-react";
+import { Bot, ChartColumn, KeyRound, Plug, Share2, UserRound, Users, Wrench } from "lucide-react";
 import { Link, Redirect } from "wouter";
+import { AccountSettings } from "@/account/AccountSettings";
 import { AgentSettings } from "@/agents/AgentSettings";
 import { TopBar } from "@/app/TopBar";
 import { me } from "@/auth/session";
@@ -17,6 +18,7 @@ const SECTIONS = [
   { id: "tools", label: "Tools", icon: Wrench, Screen: ToolSettings },
   { id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
   { id: "usage", label: "Usage", icon: ChartColumn, Screen: UsageSettings },
+  { id: "account", label: "Account", icon: UserRound, Screen: AccountSettings },
   { id: "users", label: "Users", icon: Users, Screen: UserSettings, forOperators: true },
   { id: "shared", label: "Shared keys", icon: Share2, Screen: SharedProviders, forOperators: true },
 ];

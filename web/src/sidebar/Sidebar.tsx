@@ -1,7 +1,7 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { MessagesSquare, PanelLeftClose, Search, SearchX, SquarePen } from "lucide-react";
+import { AlarmClock, MessagesSquare, PanelLeftClose, Search, SearchX, SquarePen } from "lucide-react";
 import { type KeyboardEvent, useDeferredValue, useState } from "react";
-import { Link } from "wouter";
+import { Link, useRoute } from "wouter";
 import { api, body, everyPage } from "@/api/client";
 import { closeDrawer, hideSidebar } from "@/app/TopBar";
 import { CHATS, titleOf } from "@/chat/chats";
@@ -18,6 +18,7 @@ export const focusSearch = () => document.getElementById("chat-search")?.focus()
 
 export function Sidebar() {
   const [search, setSearch] = useState("");
+  const [onSchedules] = useRoute("/schedules");
   const words = folded(useDeferredValue(search)).split(/\s+/).filter(Boolean);
   return (
     <nav className="sidebar" aria-label="Chats" onKeyDown={moveWithArrows}>
@@ -28,6 +29,14 @@ export function Sidebar() {
       </div>
       <Link href="/" className="side-item new-chat" onClick={closeDrawer}>
         <SquarePen /> New chat
+      </Link>
+      <Link
+        href="/schedules"
+        className="side-item"
+        aria-current={onSchedules ? "page" : undefined}
+        onClick={closeDrawer}
+      >
+        <AlarmClock /> Schedules
       </Link>
       <label className="side-item search">
         <Search />

@@ -1,18 +1,19 @@
 import { ShieldQuestionMark } from "lucide-react";
 import { api } from "@/api/client";
 import { useChange } from "@/api/queries";
-import type { ApprovalRequested, Run } from "@/api/schema";
+import type { ApprovalRequested } from "@/api/schema";
 import { transcriptKey } from "@/chat/chats";
 import { Button } from "@/ui/Button";
 import { ErrorNotice } from "@/ui/Notice";
 import { Arguments } from "./Steps";
 import { ToolName } from "./ToolName";
 
-export function ApprovalCard({ run, call }: { run: Run; call: ApprovalRequested }) {
-  const params = { path: { run_id: run.id, call_id: call.call_id } };
+/** `chatId` is the chat that shows the card, which for a child's call is its parent's. */
+export function ApprovalCard({ chatId, runId, call }: { chatId: string; runId: string; call: ApprovalRequested }) {
+  const params = { path: { run_id: runId, call_id: call.call_id } };
   const decide = useChange(
     (approve: boolean) => api.POST("/api/runs/{run_id}/approvals/{call_id}", { params, body: { approve } }),
-    transcriptKey(run.chat_id),
+    transcriptKey(chatId),
   );
   const answer = (approve: boolean) => ({
     busy: decide.isPending && decide.variables === approve,

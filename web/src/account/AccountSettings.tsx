@@ -1,0 +1,33 @@
+import { useMutation } from "@tanstack/react-query";
+import { me } from "@/auth/session";
+import { Section } from "@/settings/parts";
+import { Button } from "@/ui/Button";
+import { Form, type ReadField } from "@/ui/Form";
+import { ErrorNotice } from "@/ui/Notice";
+import { toast } from "@/ui/toasts";
+import { updateProfile } from "./profile";
+import { TimeZoneField } from "./TimeZoneField";
+import { Webhooks } from "./Webhooks";
+
+export function AccountSettings() {
+  const save = useMutation({
+    mutationFn: (field: ReadField) => updateProfile({ timezone: field("timezone") }),
+    onSuccess: () => toast("Your time zone is saved."),
+  });
+  return (
+    <>
+      <Section title="Your time" about="The model is told your time zone, and new schedules use it.">
+        <Form onSubmit={save.mutate}>
+          <div className="inline-form">
+            <TimeZoneField />
+            <Button type="submit" busy={save.isPending}>
+              Save
+            </Button>
+          </div>
+          <ErrorNotice error={save.error} />
+        </Form>
+      </Section>
+      {me().scope === "admin" && <Webhooks />}
+    </>
+  );
+}
