@@ -22,10 +22,16 @@ def first_scripts(http):
     return re.findall(r'"(/assets/[^"]+\.js)"', http.get("/").text)
 
 
-def test_every_screen_gets_the_page_under_a_strict_policy(http):
+@pytest.fixture
+def upload_origins(backend_name):
+    return {"https://parley-bucket.s3.amazonaws.com"} if backend_name == "aws" else set()
+
+
+def test_every_screen_gets_the_page_under_a_strict_policy(http, upload_origins):
     home, deep = http.get("/"), http.get("/chats/chat_1", headers=HTML)
     assert (deep.status_code, deep.text, deep.headers["cache-control"]) == (200, home.text, "no-cache")
-    policy = deep.headers["content-security-policy"]
+    policy, _, reachable = deep.headers["content-security-policy"].partition("connect-src ")
+    assert set(reachable.split()) == {"'self'", *upload_origins}
     assert policy.startswith("default-src 'none'")
     assert not re.search(r"unsafe|http|\*|data:", policy)
 
@@ -55,12 +61,12 @@ def test_a_page_that_was_not_built_says_how_to_build_it(http, monkeypatch, tmp_p
     assert "make web" in message_of(http.get("/"))
 
 
-def test_the_page_learns_of_the_issuer_and_may_reach_its_token_endpoint(deploy):
+def test_the_page_learns_of_the_issuer_and_may_reach_its_token_endpoint(deploy, upload_origins):
     with HostedIssuer() as issuer:
         http = deploy(**issuer.settings("anyone")).bearing(None).http
         assert http.get("/config.json").json() == {"oidc": {"issuer": issuer.origin, "client_id": CLIENT}}
     reachable = http.get("/").headers["content-security-policy"].partition("connect-src ")[2].split()
-    assert set(reachable) == {"'self'", issuer.origin, issuer.hosted.origin}
+    assert set(reachable) == {"'self'", issuer.origin, issuer.hosted.origin, *upload_origins}
 
 
 def test_an_issuer_with_no_sign_in_page_is_not_offered(deploy):

@@ -1,5 +1,7 @@
 """Schedules, child runs and plans, as an open page shows them."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -59,16 +61,17 @@ def test_a_quiet_monitor_shows_only_its_approval(tab, user, provider, mcp):
     tab.settles_on(["Hello"], ["ok"])
     watch = {"chat_id": tab.page.url.rpartition("/")[2], "instruction": "Watch", "interval_seconds": 3600}
     monitor = user.ok("POST", "/api/schedules", watch | {"monitor": True})
-    provider.will(say(write("note")), say("NO_UPDATE", gate := Gate()))
+    provider.will(say("Looking.", write("note")), say("NO_UPDATE", gate := Gate()))
     user.ok("POST", f"/api/schedules/{monitor['id']}/run")
+    tab.shows("waiting for you to approve")
     tab.button("Approve").click()
     assert gate.reached.wait(20)
     tab.button("Run activity").click()
     expect(tab.page.get_by_role("complementary").locator(".step-state")).to_have_text("Done")
     expect(tab.replies.last).to_have_text("Monitor")
     gate.open()
-    expect(tab.replies).to_have_count(1)
-    tab.settles_on(["Hello"], ["ok"])
+    expect(tab.button("Send")).to_be_visible()
+    expect(tab.replies).to_have_text([re.compile("^ok"), re.compile("Update.*approve")])
 
 
 def test_a_child_runs_on_the_chosen_model_and_its_card_leads_to_its_chat(tab, user, provider, mcp):
@@ -92,15 +95,16 @@ def test_a_child_runs_on_the_chosen_model_and_its_card_leads_to_its_chat(tab, us
     tab.send("Delegate")
     card = tab.page.get_by_role("link", name="Delegated task Count sheep")
     expect(card).to_contain_text("Waiting")
+    tab.shows("waiting for you to approve")
     tab.is_accessible()
     tab.button("Approve").click()
-    tab.settles_on(["Delegate"], ["Started", "Nine sheep"])
+    tab.settles_on(["Delegate"], ["Started", re.compile("waiting for you to approve"), "Nine sheep"])
     expect(card).to_contain_text("Done")
     card.click()
     expect(tab.page.get_by_role("article", name="Delegated task")).to_contain_text("Count sheep")
     tab.settles_on([], ["Nine sheep"])
     tab.link("Parent chat").click()
-    expect(tab.link("Open its chat")).to_be_visible()
+    expect(tab.replies.last.get_by_role("link", name="Open its chat")).to_be_visible()
 
 
 def test_a_plan_is_one_checklist_and_only_runs_with_calls_are_replayed(tab, provider):

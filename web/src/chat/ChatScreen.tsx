@@ -35,7 +35,6 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
   const transcript = query.data;
   const { outgoing, runningId } = useRunning(id, transcript, query.dataUpdatedAt);
   const delegated = useChildren(id, transcript?.runs.items);
-  const asking = delegated.find(({ approval }) => approval);
   const parentId = transcript?.chat.parent_chat_id;
   const [showsActivity, showActivity] = useState(false);
 
@@ -128,12 +127,6 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
               <Notice tone="warning">
                 The starter model is tiny: it cannot call tools, and often gets facts wrong.{" "}
                 <Link href="/settings/providers">Connect a provider</Link>
-              </Notice>
-            )}
-            {asking && asking.parent_run_id !== transcript?.runs.items.at(-1)?.id && (
-              <Notice tone="warning">
-                An earlier delegated task waits for your approval.{" "}
-                <Link href={`/chats/${asking.child_chat_id}`}>Open its chat</Link>
               </Notice>
             )}
             <ImageNotices chatId={id} chosen={model} />
