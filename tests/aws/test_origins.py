@@ -8,7 +8,7 @@ import pytest
 from fastapi import Request, Response
 
 from parley.app.api import create_app
-from parley.aws.stream import stream_app
+from parley.aws.origin import Origin
 from parley.backends.store_format import FORMAT, StoreFormat
 from parley.core.errors import SetupError
 from parley.core.limits import BODY_BYTES
@@ -28,8 +28,8 @@ def probes(monkeypatch):
     """Adds routes on the stream origin that do what none of Parley's own may be doing yet."""
     done = []
 
-    def with_probes(services):
-        app = create_app(services)
+    def with_probes(services, **options):
+        app = create_app(services, **options)
 
         @app.post("/api/tools-probe/later", status_code=204)
         async def leave_work_behind():
@@ -46,7 +46,7 @@ def probes(monkeypatch):
         app.router.routes.reverse()
         return app
 
-    monkeypatch.setattr("parley.aws.origin.create_app", with_probes)
+    monkeypatch.setattr("parley.aws.stream.create_app", with_probes)
     return done
 
 
@@ -69,7 +69,7 @@ def test_a_request_that_did_not_come_through_cloudfront_is_refused(deployment, s
 
 def test_an_origin_will_not_start_without_a_secret():
     with pytest.raises(SetupError, match="ORIGIN_SECRET"):
-        stream_app(None, "")
+        Origin(None, None, "", 1, None)
 
 
 def test_the_app_sees_the_viewers_address_and_not_the_secret(probes, deployment):

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from parley.runs.log import Row
+from parley.core.events import MessageDelta
+from parley.runs.log import Cursor, Entry, Row
 
 POLL_SECONDS = 0.25
 
@@ -19,13 +20,12 @@ class Tail:
     unsaved: str = ""
     """Text that has been shown, and will open the next row."""
 
-    def rows_from(self, first: int) -> list[Row]:
-        """The rows, and the unsaved text as the row that it will become."""
-        if not self.unsaved:
-            return self.rows[first:]
+    def unsaved_after(self, cursor: Cursor) -> Entry | None:
         last = self.rows[-1]
-        coming = {"number": last.number + 1, "start": last.end, "text": self.unsaved, "events": []}
-        return [*self.rows[first:], last.model_copy(update=coming)]
+        start = last.end
+        if unseen := self.unsaved[max(0, cursor.seen_of(last) - start) :]:
+            return Cursor(last.number + 1, last.generation, start + len(self.unsaved)), MessageDelta(delta=unseen)
+        return None
 
 
 class Feed:

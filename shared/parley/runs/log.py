@@ -69,8 +69,15 @@ class Cursor(NamedTuple):
     generation: int = 0
     offset: int = 0
 
-    def __str__(self) -> str:
-        return f"{self.row}-{self.generation}-{self.offset}"
+    def __bytes__(self) -> bytes:
+        return b"%d-%d-%d" % self
+
+    def seen_of(self, row: Row) -> int:
+        return self.offset if row.generation == self.generation else 0
+
+    def past(self, row: Row) -> "Cursor":
+        """One from the driver's own process may be ahead of what is saved, and is never moved back."""
+        return Cursor(row.number, row.generation, max(row.end, self.seen_of(row)))
 
     @classmethod
     def parse(cls, text: str) -> "Cursor":
@@ -85,7 +92,7 @@ Entry = tuple[Cursor, Event]
 
 def entries_after(cursor: Cursor, rows: Iterable[Row]) -> Iterator[Entry]:
     for row in rows:
-        seen = cursor.offset if row.generation == cursor.generation else 0
+        seen = cursor.seen_of(row)
         text_ends = row.start + len(row.text)
         if unseen := row.text[max(0, seen - row.start) :]:
             yield Cursor(row.number, row.generation, text_ends), MessageDelta(delta=unseen)

@@ -25,18 +25,21 @@ class Follower:
         feed = self._feeds.of(run_id)
         while True:
             revision, tail, closing = feed.revision, feed.tail, self._feeds.closed
-            rows = tail.rows_from(cursor.row) if tail else await self._runs.rows(owner, run_id, cursor.row)
+            rows = tail.rows[cursor.row :] if tail else await self._runs.rows(owner, run_id, cursor.row)
             last = rows[-1] if rows else tail.rows[-1] if tail else await self._runs.last_row(owner, run_id)
-            entries = list(entries_after(cursor, rows))
+            entries = list(entries_after(cursor, rows)) if rows else []
             if last is None or last.state == "ended":
                 yield await self._completed(entries, tail.rows if tail else rows, live)
                 return
+            if rows:
+                cursor = cursor.past(last)
+            if tail and (unsaved := tail.unsaved_after(cursor)):
+                entries.append(unsaved)
+                cursor = unsaved[0]
             yield entries
             if closing or (last.state == "waiting" and not last.lapsed):
                 return
             live = True
-            if rows:
-                cursor = _past(last, cursor)
             if not tail and last.lapsed:
                 await self._supervisor.settle(owner, run_id)
             await feed.changed_since(revision)
@@ -51,9 +54,3 @@ class Follower:
                 cards = await self._scratchpads.cards(owner, run_id) if live and used_maps else []
                 entries[position] = cursor, event.model_copy(update={"text": text_of(whole), "place_cards": cards})
         return entries
-
-
-def _past(row: Row, cursor: Cursor) -> Cursor:
-    """A cursor from the driver's own process may be ahead of what is saved, and must not be moved back."""
-    ahead = cursor.offset if cursor.generation == row.generation else 0
-    return Cursor(row.number, row.generation, max(row.end, ahead))

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import Any
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -35,20 +34,21 @@ class EventStream(Response):
         self._run_id, self._batches, self._on_disconnect = run_id.encode(), batches, on_disconnect
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-        client_left = asyncio.timeout(None)
-        listener = asyncio.create_task(_until_disconnect(receive, lambda: client_left.reschedule(0)))
+        # The relay has a task of its own, or each piece of text would resume every middleware's frame on its way.
+        relay, listener = asyncio.create_task(self._relay(send)), asyncio.create_task(_until_disconnect(receive))
         try:
-            async with client_left:
-                await self._relay(send)
-        except TimeoutError:
-            if self._on_disconnect:
+            await asyncio.wait([relay, listener], return_when=asyncio.FIRST_COMPLETED)
+            if relay.done():
+                relay.result()
+                await send({"type": "http.response.body", "body": b""})
+            elif self._on_disconnect:
                 self._on_disconnect()
         finally:
+            relay.cancel()
             listener.cancel()
-        await send({"type": "http.response.body", "body": b""})
 
     async def _relay(self, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
         # A stream opens with a byte even when it has no event yet: Lambda hangs on an empty body.
         sent_at = float("-inf")
         async for batch in self._batches:
@@ -62,11 +62,10 @@ class EventStream(Response):
         for cursor, event in batch:
             kind, payload = event.kind.encode(), event.__pydantic_serializer__.to_json(event, exclude=_KIND)
             data = b'{"kind":"%s","run_id":"%s","payload":%s}' % (kind, self._run_id, payload)
-            frames.append(b"id: %s\nevent: %s\ndata: %s\n\n" % (str(cursor).encode(), kind, data))
+            frames.append(b"id: %s\nevent: %s\ndata: %s\n\n" % (bytes(cursor), kind, data))
         return b"".join(frames)
 
 
-async def _until_disconnect(receive: Receive, then: Callable[[], Any]) -> None:
+async def _until_disconnect(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
-    then()
