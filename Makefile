@@ -8,7 +8,7 @@ PAGE := shared/parley/app/static/index.html
 # Folders are listed too, so that deleting a file counts as a change.
 PAGE_SOURCES := $(shell find web/src web/public ! -name schema.d.ts ! -path web/src/api) $(wildcard web/*.*)
 
-.PHONY: run test lint format openapi install web chromium
+.PHONY: run test lint format bench openapi install web chromium
 
 run: $(UV) web ## Start Parley. Pass options with ARGS="--port 9000".
 	@# The starter model's packages lack wheels for some machines, and Parley runs without them.
@@ -29,6 +29,9 @@ format: install $(NODE_MODULES)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(NPM) run format
+
+bench: install ## Measure what docs/performance.md reports. Run nothing else meanwhile.
+	for name in durable tools images schedules; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 openapi: install ## Write docs/openapi.json again, after a route has changed.
 	$(BIN)/python -m tests.docs.write_openapi

@@ -16,7 +16,8 @@ MINUTES_A_MONTH = 30 * 24 * 60
 SWEEP_SECONDS = 0.2
 """Assumed. An empty sweep is sixteen small queries."""
 POLL_SECONDS = 0.02
-"""Assumed. A poll is two reads."""
+"""Assumed."""
+CHAT_LIST_SECONDS = 5
 
 # US dollars, us-east-1, arm64, with no free tier.
 WRITE_UNIT, READ_UNIT = 0.625e-6, 0.125e-6
@@ -78,14 +79,19 @@ def report_costs(stack, writes, reads):
 
 
 def report_open_tab(cloud, user):
-    cloud.calls.clear()
+    def poll(path, **query):
+        cloud.calls.clear()
+        user.ok("GET", path, **query)
+        compute = INVOCATION + POLL_SECONDS * cloud.stack["ApiFunction"]["MemorySize"] / 1024 * GB_SECOND
+        edge = EDGE_REQUEST + EDGE_FUNCTION + GATEWAY_REQUEST
+        watching = LOG_BYTES_A_SWEEP / 2**30 * LOG_GB + TRACE  # X-Ray samples the first request of each second.
+        return compute + edge + watching + meter.read_units(cloud.calls) * READ_UNIT
+
+    for _ in range(10):
+        user.chat()
     pause = user.ok("GET", "/api/changes")["poll_after_seconds"]
-    compute = INVOCATION + POLL_SECONDS * cloud.stack["ApiFunction"]["MemorySize"] / 1024 * GB_SECOND
-    edge = EDGE_REQUEST + EDGE_FUNCTION + GATEWAY_REQUEST
-    watching = LOG_BYTES_A_SWEEP / 2**30 * LOG_GB + TRACE  # X-Ray samples the first request of each second.
-    reads = meter.read_units(cloud.calls)
-    hour = 3600 / pause * (compute + edge + watching + reads * READ_UNIT)
-    print(f"An open tab, at {reads} read units a poll: ${hour:.4f} an hour, ${hour * 24 * 30:.2f} for a whole month")
+    hour = 3600 / pause * poll("/api/changes") + 3600 / CHAT_LIST_SECONDS * poll("/api/chats", limit=10)
+    print(f"An open tab: ${hour:.4f} an hour, ${hour * 8 * 22:.2f} a working month, ${hour * 24 * 30:.2f} a whole one")
 
 
 def report_quotas(table_units):
