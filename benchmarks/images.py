@@ -47,7 +47,7 @@ def measure_in_this_process(way, path):
         peak_megabytes(),
         [],
     )
-    for _ in range(7):
+    for _ in range(3):
         started = time.perf_counter()
         work(data)
         times.append(time.perf_counter() - started)
@@ -55,12 +55,15 @@ def measure_in_this_process(way, path):
 
 
 def beside_plain_pillow(name, data):
+    """Each in a process of its own, for its peak memory, and in turn, since a machine's speed drifts."""
+
+    def measure(way):
+        return map(float, subprocess.check_output([sys.executable, "-m", "benchmarks.images", way, file.name]).split())
+
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(data)
-        (our_ms, our_mb), (ms, mb) = (
-            map(float, subprocess.check_output([sys.executable, "-m", "benchmarks.images", way, file.name]).split())
-            for way in ("parley", "plain")
-        )
+        rounds = [(*measure("parley"), *measure("plain")) for _ in range(5)]
+    our_ms, our_mb, ms, mb = map(statistics.median, zip(*rounds, strict=True))
     print(f"{name} ({len(data) / 2**20:.1f} MiB): {our_ms:.0f} ms, plain {ms:.0f} ({our_ms / ms:.2f}x); ", end="")
     print(f"{our_mb:.0f} MB, plain {mb:.0f} ({our_mb / mb:.2f}x)")
 

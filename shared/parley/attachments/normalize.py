@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -43,15 +44,21 @@ class Normalized:
 
 def normalize(data: bytes) -> Normalized:
     image, sharp = _decode(data)
-    transparent = image.mode in ("RGBA", "LA")
+    with ThreadPoolExecutor(1) as meanwhile:  # Scaling lets go of the GIL, so the thumbnail adds no time.
+        small = meanwhile.submit(_fitted, image, limits.THUMBNAIL_SIDE)
+        full, kind, size = _within_the_limit(image, sharp)
+    return Normalized(full, _encode(small.result(), kind), f"image/{kind.lower()}", *size)
+
+
+def _within_the_limit(image: Image.Image, sharp: bool) -> tuple[bytes, str, tuple[int, int]]:
+    transparent = image.mode == "RGBA"
     kind = "PNG" if sharp or transparent else "JPEG"
     while len(full := _encode(image, kind)) > limits.IMAGE_BYTES:
         if kind == "PNG" and not transparent:
             kind = "JPEG"
         else:
             image = _fitted(image, int(max(image.size) * min(_SHRINK, (limits.IMAGE_BYTES / len(full)) ** 0.5)))
-    thumbnail = _encode(_fitted(image, limits.THUMBNAIL_SIDE), kind)
-    return Normalized(full, thumbnail, f"image/{kind.lower()}", *image.size)
+    return full, kind, image.size
 
 
 def _decode(data: bytes) -> tuple[Image.Image, bool]:
