@@ -451,6 +451,21 @@ Resources:
           - { <<: *to-stream, PathPattern: /api/chats/*/attachments* }
           - { <<: *to-stream, PathPattern: /api/chats/*/images/generate }
           - { <<: *to-stream, PathPattern: /api/transcriptions }
+          - { <<: *to-stream, PathPattern: /v1/* }
+          - { <<: *to-stream, PathPattern: /realtime }
+          - { <<: *to-stream, PathPattern: /api/chat }
+          - { <<: *to-stream, PathPattern: /api/generate }
+          - { <<: *to-stream, PathPattern: /api/embed* }
+          - { <<: *to-stream, PathPattern: /api/rooms/*/files* }
+          - { <<: *to-stream, PathPattern: /api/search }
+          - { <<: *to-stream, PathPattern: /api/chats/*/fork }
+          - { <<: *to-stream, PathPattern: /api/chats/*/export }
+          - { <<: *to-stream, PathPattern: /api/chats/import }
+          - { <<: *to-stream, PathPattern: /api/imports* }
+          - { <<: *to-stream, PathPattern: /api/exports* }
+          - { <<: *to-stream, PathPattern: /api/chats/*/remote/* }
+          - { <<: *to-stream, PathPattern: /api/chats/*/artifact-actions }
+          - { <<: *to-stream, PathPattern: /api/agents/*/check }
           - PathPattern: /assets/* # The web page's files, whose names hold a hash.
             TargetOriginId: api
             ViewerProtocolPolicy: redirect-to-https

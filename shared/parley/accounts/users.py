@@ -1,6 +1,7 @@
 """Users. Each verified email and each login at the identity provider leads to exactly one."""
 
 import hashlib
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Annotated
 
@@ -78,6 +79,8 @@ class Alias(Record):
 class Users:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.removal_hooks: list[Callable[[str], Awaitable[None]]] = []
+        """Each removes what a feature keeps for a user outside their partition and their chats. It may be repeated."""
         # A login never changes hands, so remembering whose it is spares a warm request one round trip.
         self._user_of: TTLCache[tuple[str, ...], str] = TTLCache(maxsize=4096, ttl=300)
 

@@ -85,6 +85,8 @@ def _add_the_rest(app: FastAPI, services: Services) -> None:
     views = tools.ToolViews(services.toolbox, services.tool_settings, services.agents, services.providers.connections)
     app.include_router(tools.router(views, services.tool_settings, services.web_search))
     app.include_router(mcp.router(services.mcp_servers, services.mcp_authorizer, services.tool_settings, views))
+    for build in services.routers:
+        app.include_router(build())
     add_page(app, services)
 
 

@@ -1,6 +1,9 @@
 """Every service, built on a backend."""
 
+from collections.abc import Callable
+
 from aiohttp.abc import AbstractResolver
+from fastapi import APIRouter
 
 from parley.accounts.api_keys import ApiKeys
 from parley.accounts.authenticator import Authenticator
@@ -64,7 +67,7 @@ class Services:
         self.store = store = Store(backend.table, backend.blobs)
         self.sweeper = Sweeper(backend, store, {DISCARD_BLOB: store.discard_blob})
         self.outbound = Outbound(AddressGuard(settings.trusted_urls), resolver)
-        vault = Vault(backend.keys)
+        self.vault = vault = Vault(backend.keys)
 
         self.users, self.api_keys = Users(store), ApiKeys(store)
         self.authenticate = Authenticator(self.users, self.api_keys, settings, self.outbound)
@@ -74,8 +77,12 @@ class Services:
         self.attachments = Attachments(store, backend.blobs, self.chats.get)
         self.webhooks = Webhooks(store, self.chats, vault, self.outbound)
 
-        requests = ProviderRequests(self.outbound, vault, settings.provider_timeout_seconds)
-        models, model_calls = ModelClient(requests), RateLimit(store, "model calls", settings.turns_per_minute)
+        self.requests = requests = ProviderRequests(self.outbound, vault, settings.provider_timeout_seconds)
+        self.models = models = ModelClient(requests)
+        self.model_calls = model_calls = RateLimit(store, "model calls", settings.turns_per_minute)
+        self.unattended = RateLimit(store, "unattended runs", settings.unattended_runs_per_day, "day")
+        self.routers: list[Callable[[], APIRouter]] = []
+        """A function that only ever answers turns builds none of them."""
         self.provider_checker = ProviderChecker(store, self.providers, models, model_calls)
         self.transcription = Transcription(store, self.providers, requests, model_calls)
 
@@ -114,8 +121,7 @@ class Services:
         self.sweeper.handlers[EXPIRE_ATTACHMENT] = self.attachments.expire
 
     def _add_background_work(self) -> None:
-        store, chats, engine = self.store, self.chats, self.engine
-        unattended = RateLimit(store, "unattended runs", self.settings.unattended_runs_per_day, "day")
+        store, chats, engine, unattended = self.store, self.chats, self.engine, self.unattended
         self.schedules = Schedules(store, self.users, chats, self.sweeper)
         self.children = children = Children(store, chats, engine)
         self.updates = Updates(store, chats, engine)

@@ -14,7 +14,7 @@ class ShuttingDown(Interruption):
 
 
 class OutOfTime(Interruption):
-    """The step ran past `STEP_SECONDS`."""
+    """The step ran past `STEP_SECONDS`, or its run's deadline."""
 
 
 class Lease:
@@ -55,7 +55,7 @@ class Lease:
         now = time.monotonic()
         self._schedule_beat()
         self._log.feed.wake()  # Followers have no timers of their own, and an idle stream needs its comment.
-        if now - self._began_at > STEP_SECONDS:
+        if now - self._began_at > STEP_SECONDS or self._log.run.overdue:
             self.interrupt(OutOfTime())
         elif self._log.tail.unsaved or now - self._renewed_at > self._seconds / 4:
             self._renewed_at = self._looked_at = now

@@ -9,6 +9,7 @@ from parley.backends.due import Due
 from parley.backends.ports import Ticket
 from parley.backends.records import Record, chat_partition
 from parley.backends.table import Key
+from parley.core import clock
 from parley.core.events import ApprovalRequested, Usage
 from parley.core.grants import Grant
 from parley.core.ids import Place
@@ -16,7 +17,9 @@ from parley.core.schemas import Json, Problem, Schema
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 Step = Literal["model", "tools", "finish"]
-RunKind = Literal["turn", "image", "scheduled", "monitor", "child"]
+RunKind = Literal[
+    "turn", "image", "scheduled", "monitor", "child", "loop", "remote", "room", "compaction", "analysis", "browser"
+]
 Driver = Literal["inline", "workflow"]
 
 WATCH_RUN = "watch_run"
@@ -47,6 +50,15 @@ class DirectCall(Schema):
     arguments: Json
     provider: str
     model: str
+
+
+class Brief(Schema):
+    """Sets a run apart from its owner's turns: it gets these instructions, and none of their sections or notes."""
+
+    instructions: str
+    rounds: int | None = None
+    """Of tool calls, in place of the usual number."""
+    deadline: datetime | None = None
 
 
 class Effect(Schema):
@@ -89,6 +101,9 @@ class RunRecord(Run, Record):
     """The number of the chat's last message that the model is shown."""
     prompt: str | None = None
     """What is asked, when that is not in the transcript."""
+    brief: Brief | None = None
+    shown_from: int = 1
+    """The number of the first message that the model was shown. Those before it have left the window."""
     given_urls: list[str] = Field(default_factory=list)
     """URLs in the task that came from the user."""
     background: bool
@@ -120,6 +135,10 @@ class RunRecord(Run, Record):
     def stored_json(self) -> bytes:
         """Without its defaults, a plain turn's run fits one DynamoDB write unit. So they are part of the format."""
         return self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
+
+    @property
+    def overdue(self) -> bool:
+        return bool(self.brief and self.brief.deadline and self.brief.deadline < clock.now())
 
     @property
     def ticket(self) -> Ticket:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from parley.providers.exchange import ModelReply
+from parley.runs.models import Brief
 from parley.tools.catalog import Catalog
 from parley.tools.discovery import DISCOVERY
 from parley.tools.tool import Tool
@@ -19,9 +20,10 @@ class Budget:
     can_discover: bool
 
     @classmethod
-    def after(cls, rounds: Sequence[Round]) -> "Budget":
+    def after(cls, rounds: Sequence[Round], brief: Brief | None) -> "Budget":
+        most = EXECUTION_ROUNDS if brief is None or brief.rounds is None else brief.rounds
         return cls(
-            can_execute=sum(each.spends_execution for each in rounds) < EXECUTION_ROUNDS,
+            can_execute=sum(each.spends_execution for each in rounds) < most,
             can_discover=sum(each.spends_discovery for each in rounds) < DISCOVERY_ROUNDS,
         )
 

@@ -8,6 +8,7 @@ from msgspec import json
 from parley.core.events import ToolCallFailed
 from parley.core.schemas import Json
 from parley.providers.exchange import ToolCall
+from parley.runs.models import Brief
 from parley.tools.arguments import INVALID, check_arguments, parse_arguments
 from parley.tools.catalog import Catalog
 from parley.tools.discovery import CALL, DISCOVERY, unknown_tool
@@ -36,10 +37,10 @@ class PlannedCall:
         return self.name, json.encode(self.arguments, order="sorted")
 
 
-def plan_calls(rounds: Sequence[Round], catalog: Catalog, log: CallLog) -> list[PlannedCall]:
+def plan_calls(rounds: Sequence[Round], catalog: Catalog, log: CallLog, brief: Brief | None) -> list[PlannedCall]:
     """The same rounds and log give the same plan, so a step that is repeated takes up where it stopped."""
     *earlier, current = rounds
-    budget, rejected = Budget.after(earlier), _rejected_in(earlier, catalog, log)
+    budget, rejected = Budget.after(earlier, brief), _rejected_in(earlier, catalog, log)
     plan: list[PlannedCall] = []
     for position, made in enumerate(current.calls, 1):
         call = _resolve(call_id(len(rounds), position), made, catalog)

@@ -1,7 +1,8 @@
 """Reads what a turn stands on, in as few round trips as the keys allow."""
 
 import asyncio
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, field
 from typing import Any
 
 from cachetools import LRUCache
@@ -21,6 +22,18 @@ from parley.tools.settings import ToolSettings
 from parley.turns.profiles import MOST_MESSAGES
 
 
+class Section(Record):
+    """A record that adds to the model's instructions. Every turn reads each kind, in the wave that it makes anyway."""
+
+    @staticmethod
+    @abstractmethod
+    def key_for(owner: str, chat_id: str) -> Key: ...
+
+    @abstractmethod
+    def text_for(self, run: RunRecord) -> str:
+        """Empty if it has nothing to tell this run."""
+
+
 @dataclass
 class Context:
     chat: ChatRecord
@@ -30,11 +43,13 @@ class Context:
     tool_settings: ToolSettings | None
     history: list[MessageRecord]
     """Oldest first. Once a run is accepted, it ends with the message that the run answers."""
+    sections: list[Section] = field(default_factory=list)
 
 
 class ContextReader:
     def __init__(self, store: Store, chats: Chats, providers: Providers) -> None:
         self._store, self._chats, self._providers = store, chats, providers
+        self.sections: list[type[Section]] = []
         # Only the chat says which agent it has. A good guess lets both be read in one wave.
         self._last_agent_of = LRUCache[str, str](4096)
 
@@ -66,6 +81,7 @@ class ContextReader:
                 (SavedConnections, SavedConnections.key_of(DEPLOYMENT)),
                 (ToolSettings, ToolSettings.key_of(owner)),
                 *also,
+                *((kind, kind.key_for(owner, chat_id)) for kind in self.sections),
             ),
             self._chats.recent(owner, chat_id, MOST_MESSAGES, through=through),
         )
@@ -77,4 +93,5 @@ class ContextReader:
         if agent is None and agent_id != DEFAULT_AGENT:
             raise WrongState("This chat's agent was deleted. Give it another by changing the chat's agent_id.")
         connections = self._providers.connections_from(owner, own, shared)
-        return Context(chat, user, agent or AgentRecord.default(owner), connections, tool_settings, history), others
+        agent, sections = agent or AgentRecord.default(owner), list(filter(None, others[len(also) :]))
+        return Context(chat, user, agent, connections, tool_settings, history, sections), others[: len(also)]

@@ -118,9 +118,12 @@ class Drivers:
         lease = Lease(turn.log, self._tasks, seconds=self._lease_seconds, beat_seconds=beat_seconds)
         self._leases.add(lease)
         try:
+            if turn.run.overdue:
+                raise OutOfTime
             await lease.hold_during(self._steps[step](turn))
         except OutOfTime:
-            message = f"This step took more than {STEP_SECONDS // 60} minutes, which is the limit."
+            too_long = f"This step took more than {STEP_SECONDS // 60} minutes, which is the limit."
+            message = "This run has used all the time that it was given." if turn.run.overdue else too_long
             turn.run.error = RunError(code="out_of_time", message=message, step=step)
         except ParleyError as failure:
             turn.run.error = error_of(failure, step)

@@ -14,7 +14,7 @@ from parley.core.events import RunStarted
 from parley.core.ids import Place
 from parley.providers.failures import ModelFailure
 from parley.providers.routing import route
-from parley.runs.models import DirectCall, Driver, Effect, RunKind, RunRecord, ToolPolicy
+from parley.runs.models import Brief, DirectCall, Driver, Effect, RunKind, RunRecord, ToolPolicy
 from parley.tools.location import Location
 from parley.tools.tool import Occasion
 from parley.tools.toolbox import Toolbox
@@ -38,6 +38,7 @@ class Opening:
     location: Location | None = None
     direct_call: DirectCall | None = None
     prompt: str | None = None
+    brief: Brief | None = None
     origin_id: str | None = None
     given_urls: list[str] = field(default_factory=list)
     earlier_effects: list[Effect] = field(default_factory=list)
@@ -102,6 +103,7 @@ class Launcher:
             message_id=question.id if question else None,
             history_through=Place.of(question.id, "msg").number if question else chat.message_count,
             prompt=opening.prompt,
+            brief=opening.brief,
             given_urls=opening.given_urls,
             earlier_effects=opening.earlier_effects,
             status="running" if opening.driver == "inline" else "queued",

@@ -43,7 +43,7 @@ class ModelRound:
         run.provider, run.model = chosen.connection.id, chosen.model.id
         run.last_round_starts = len(turn.log.text)
         scratch = turn.scratch or await self._scratchpads.load(run)
-        reply, budget = await self._ask(turn, chosen, scratch), Budget.after(scratch.rounds)
+        reply, budget = await self._ask(turn, chosen, scratch), Budget.after(scratch.rounds, run.brief)
         if reply.served_model and reply.served_model != run.model:
             run.served_model = reply.served_model[: limits.NAME_CHARACTERS]
         if reply.tool_calls and budget.can_execute and self._calls_tools(chosen):
@@ -62,7 +62,7 @@ class ModelRound:
         run, context = turn.run, await turn.read_context(self._contexts)
         catalog = await self._toolbox.catalog(run.owner, run.policy) if self._calls_tools(chosen) else None
         prompt = build_prompt(run, context, chosen.model, catalog, scratch, CallLog(turn.log.tail.rows))
-        request = prompt.request
+        request, run.shown_from = prompt.request, prompt.shown_from
         if any(prompt.images):
             urls = await asyncio.gather(
                 *(data_urls(self._attachments, run.owner, run.chat_id, each) for each in prompt.images)

@@ -10,6 +10,7 @@ from msgspec import json
 from parley.chats.models import Message
 from parley.core import clock
 from parley.core.events import Attachment
+from parley.core.ids import Place
 from parley.providers.catalog import ModelCard
 from parley.providers.exchange import EarlierRound, ModelRequest, ToolSpec, Utterance, estimate_tokens
 from parley.providers.failures import ModelFailure
@@ -41,6 +42,7 @@ class Prompt:
     request: ModelRequest
     images: list[list[Attachment]]
     """For each utterance, the images that the caller must still read into it."""
+    shown_from: int
 
 
 def build_prompt(
@@ -48,8 +50,8 @@ def build_prompt(
 ) -> Prompt:
     """`catalog` is `None` for a model that cannot call tools."""
     profile, question = profiles.BY_ID[run.profile], context.history[-1]
-    offered = Budget.after(scratch.rounds).offer(catalog) if catalog else []
-    stable = [context.agent.instructions or _DEFAULT_INSTRUCTIONS, profile.guidance, *standing_instructions(catalog)]
+    offered = Budget.after(scratch.rounds, run.brief).offer(catalog) if catalog else []
+    stable = [run.brief.instructions] if run.brief else _stable(run, context, profile, catalog)
     notes = _notes(run, context, scratch, offered)
     if question.attachments and not model.image_input:
         _require_an_editor(context, model, catalog)
@@ -78,13 +80,20 @@ def build_prompt(
     images = [shown.get(message.id, []) for message in window]
     if window[0].role == "assistant":  # Many chat templates insist that the user speaks first.
         request.conversation, images = [_OPENING, *request.conversation], [[], *images]
-    return Prompt(request, images)
+    first = Place.of(window[0].id, "msg").number if window[0].id != run.id else run.history_through + 1
+    return Prompt(request, images, first)
+
+
+def _stable(run: RunRecord, context: Context, profile: profiles.Profile, catalog: Catalog | None) -> list[str]:
+    sections = filter(None, (section.text_for(run) for section in context.sections))
+    instructions = context.agent.instructions or _DEFAULT_INSTRUCTIONS
+    return [instructions, profile.guidance, *standing_instructions(catalog), *sections]
 
 
 def _notes(run: RunRecord, context: Context, scratch: Scratch, offered: list[Tool]) -> list[str]:
     """What holds for this request alone."""
     notes = [*execution_facts(context.chat.tools_last_used, offered), *reminder_of(run.earlier_effects)]
-    if zone := context.user.timezone:
+    if not run.brief and (zone := context.user.timezone):
         local = clock.now().astimezone(ZoneInfo(zone))
         notes.append(f"The user's time zone is {zone}, where it is {local:%A} {local.isoformat(timespec='minutes')}.")
     if scratch.location and scratch.location.fresh:

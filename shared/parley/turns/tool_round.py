@@ -43,7 +43,7 @@ class ToolRound:
         run, before = turn.run, CallLog(turn.log.tail.rows)
         catalog, scratch = await self._toolbox.catalog(run.owner, run.policy), await self._scratchpads.load(run)
         rounds = [_round_of(run.direct_call)] if run.direct_call else scratch.rounds
-        pending = [call for call in plan_calls(rounds, catalog, before) if call.id not in before.results]
+        pending = [call for call in plan_calls(rounds, catalog, before, run.brief) if call.id not in before.results]
         async with AsyncExitStack() as cleanup:
             scope = ToolScope(run, catalog, partial(self._was_given, turn, before), cleanup, scratch.location)
             _note_results(scope, before.results.values())

@@ -1,0 +1,1 @@
+"""One module for each feature. Its `add` hands the services that feature's tools, hooks, handlers and routes."""
