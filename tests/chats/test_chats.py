@@ -35,6 +35,25 @@ def test_chats_are_listed_by_latest_activity_across_pages(user):
     ]
 
 
+def test_pinned_chats_come_first_and_archived_ones_are_listed_apart(user):
+    pinned, archived, plain = (user.chat() for _ in range(3))
+    user.ok("PATCH", pinned.path, {"pinned": True})
+    user.ok("PATCH", archived.path, {"archived": True})
+    plain.send("Hi")
+    assert [chat["id"] for page in user.pages("/api/chats", limit=1) for chat in page] == [pinned.id, plain.id]
+    assert [chat["id"] for chat in user.list("/api/chats", archived=True)] == [archived.id]
+    user.ok("PATCH", pinned.path, {"pinned": False})
+    user.ok("PATCH", archived.path, {"archived": False})
+    assert [chat["id"] for chat in user.list("/api/chats")] == [plain.id, archived.id, pinned.id]
+
+
+@pytest.mark.only_on("local")
+def test_a_label_is_kept_as_given(user):
+    chat = user.chat(label="/home/ada/my notes ")
+    chat.send("Hi")
+    assert user.ok("GET", chat.path)["label"] == "/home/ada/my notes "
+
+
 def test_messages_page_backwards_and_each_page_reads_forwards(user):
     chat = user.chat()
     for text in "abc":

@@ -18,8 +18,12 @@ Role = Literal["user", "assistant"]
 Source = Literal["text_input", "text_output", "scheduled", "run_update", "subagent_task", "subagent_output"]
 Channel = Literal["web_chat", "sms", "whatsapp", "voice"]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.NAME_CHARACTERS)]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
+Shelf = Literal["listed", "archived", "unlisted"]
 
 _TITLE_WIDTH = 60
+_PINNED = "pinned#"
+"""Sorts after every time."""
 
 
 class Chat(Schema):
@@ -34,6 +38,10 @@ class Chat(Schema):
     message_count: int = 0
     active_run_id: str | None = Field(default=None, description="The unfinished run.")
     parent_chat_id: str | None = Field(default=None, description="Set on a child's chat, which is not listed.")
+    label: str | None = Field(default=None, description="A client's own note, such as the folder of `parley chat`.")
+    pinned: bool = Field(default=False, description="It is listed before the others.")
+    archived: bool = Field(default=False, description="It is listed only with `archived=true`.")
+    summarized_through: int = Field(default=0, description="The number of the last message that a summary covers.")
 
 
 class ChatUpdate(Input):
@@ -41,6 +49,8 @@ class ChatUpdate(Input):
     agent_id: Name = "default"
     provider: Name | None = None
     model: Name | None = None
+    pinned: bool = False
+    archived: bool = False
 
 
 class NewChat(Input):
@@ -49,6 +59,7 @@ class NewChat(Input):
     provider: Name | None = None
     model: Name | None = None
     channel: Channel = Field(default="web_chat", description="Chooses the response profile.")
+    label: Label | None = None
 
 
 class Message(Schema):
@@ -61,6 +72,7 @@ class Message(Schema):
     created_at: datetime
     attachments: list[Attachment] = Field(default_factory=list)
     artifacts: list[Json] = Field(default_factory=list)
+    decision: Json | None = Field(default=None, description="A choice that a remote agent asks for, or its answer.")
 
 
 class MessageRecord(Message, Record):
@@ -90,15 +102,23 @@ class ChatRecord(Chat, Record):
         return Key(chat_partition(owner, chat_id), "CHAT")
 
     @staticmethod
-    def list_of(owner: str) -> str:
-        return f"CHATS#{owner}"
+    def list_of(owner: str, shelf: Shelf = "listed") -> str:
+        return f"CHATS#{owner}" if shelf == "listed" else f"CHATS#{owner}#{shelf}"
 
     def table_key(self) -> Key:
         return self.key_of(self.owner, self.id)
 
     def index_key(self) -> Key | None:
-        order = f"{clock.sortable(self.updated_at)}#{token_of(self.id)}"
-        return None if self.deleted or self.parent_chat_id else Key(self.list_of(self.owner), order)
+        if self.deleted:
+            return None
+        if self.parent_chat_id:  # In no order, so that its turns never move the entry.
+            return Key(self.list_of(self.owner, "unlisted"), token_of(self.id))
+        order = f"{_PINNED if self.pinned else ''}{clock.sortable(self.updated_at)}#{token_of(self.id)}"
+        return Key(self.list_of(self.owner, "archived" if self.archived else "listed"), order)
+
+    def stored_json(self) -> bytes:
+        """Every turn writes the chat twice, so what is unset takes no room."""
+        return self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
 
     def append(
         self, role: Role, source: Source, text: str, run_id: str | None, attachments: Sequence[Attachment] = ()

@@ -17,9 +17,11 @@ def router(chats: Chats) -> APIRouter:
         return await chats.create(caller.id, body or NewChat())
 
     @routes.get("")
-    async def list_chats(caller: Reader, limit: PageLimit = 50, cursor: PageCursor = None) -> Page[Chat]:
-        """List your chats, latest activity first."""
-        return await chats.page(caller.id, limit, cursor)
+    async def list_chats(
+        caller: Reader, limit: PageLimit = 50, cursor: PageCursor = None, archived: bool = False
+    ) -> Page[Chat]:
+        """List your chats, or your archived ones: the pinned first, and then by latest activity."""
+        return await chats.page(caller.id, limit, cursor, "archived" if archived else "listed")
 
     @routes.get("/{chat_id}")
     async def get_chat(chat_id: PathId, caller: Reader) -> Chat:
@@ -28,7 +30,7 @@ def router(chats: Chats) -> APIRouter:
 
     @routes.patch("/{chat_id}")
     async def update_chat(chat_id: PathId, body: ChatUpdate, caller: Runner) -> Chat:
-        """Rename a chat, or change its agent or model from the next turn on."""
+        """Rename, pin or archive a chat, or change its agent or model from the next turn on."""
         return await chats.update(caller.id, chat_id, body)
 
     @routes.get("/{chat_id}/messages")
