@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
+from parley.core import streaming
 from parley.core.limits import MESSAGE_CHARACTERS
-from parley.turns import stream as stream_module
 from tests.support.client import error_of, message_of
 from tests.support.loopback import eventually
 from tests.support.provider import CUT, TOKENS_READ, TOKENS_WRITTEN, Gate, refuse, say
@@ -204,7 +204,7 @@ def test_a_silent_run_keeps_its_lease(deploy, provider):
 
 
 def test_an_idle_stream_carries_comments_that_openais_client_can_read(user, provider, monkeypatch):
-    monkeypatch.setattr(stream_module, "_IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(streaming, "_IDLE_SECONDS", 0.1)
     provider.will(say("One. ", gate := Gate(), "Two."))
     chat, received = user.chat(), b""
     with user.http.stream("POST", f"{chat.path}/messages/stream", json={"text": "Count"}) as response:

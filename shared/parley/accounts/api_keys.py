@@ -71,11 +71,14 @@ class ApiKeys:
     async def page(self, owner: str, limit: int, cursor: str | None) -> Page[ApiKey]:
         return await self._store.page(ApiKeyRecord, ApiKeyRecord.key_of(owner, ""), limit, cursor)
 
-    async def revoke(self, owner: str, key_id: str) -> None:
-        key = ApiKeyRecord.key_of(owner, key_id)
-        if await self._store.get(ApiKeyRecord, key) is None:
+    async def get(self, owner: str, key_id: str) -> ApiKeyRecord:
+        record = await self._store.get(ApiKeyRecord, ApiKeyRecord.key_of(owner, key_id))
+        if record is None:
             raise NotFound("API key", key_id)
-        await self._store.commit(Delete(key))
+        return record
+
+    async def revoke(self, owner: str, key_id: str) -> None:
+        await self._store.commit(Delete((await self.get(owner, key_id)).table_key()))
 
     async def verify(self, key: str) -> tuple[ApiKeyRecord, UserRecord]:
         shape = _SHAPE.fullmatch(key)

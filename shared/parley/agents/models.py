@@ -23,12 +23,24 @@ class Agent(Schema):
     provider: str | None = None
     model: str | None = None
     temperature: float | None = None
+    voice_instructions: str = ""
+    voice_provider: str | None = None
+    voice_model: str | None = None
     image_provider: str | None = None
     image_model: str | None = None
     subagent_model: str | None = None
     subagent_models: list[str] | None = None
     grants: dict[str, Grant] = Field(default_factory=dict)
     preferred_tools: dict[str, str] = Field(default_factory=dict)
+
+    def choice(self, *, spoken: bool) -> tuple[str | None, str | None]:
+        """The provider and model that it asks for."""
+        voice = self.voice_provider, self.voice_model
+        return voice if spoken and any(voice) else (self.provider, self.model)
+
+    def persona(self, *, spoken: bool) -> list[str]:
+        voice = [self.voice_instructions] if spoken and self.voice_instructions else []
+        return [self.instructions or "You are a helpful assistant.", *voice]
 
 
 class AgentUpdate(Input):
@@ -37,6 +49,9 @@ class AgentUpdate(Input):
     provider: Name | None = None
     model: Name | None = None
     temperature: Temperature | None = None
+    voice_instructions: Instructions = Field(default="", description="Added for a reply that is spoken.")
+    voice_provider: Name | None = Field(default=None, description="With `voice_model` null too, the text ones hold.")
+    voice_model: Name | None = None
     image_provider: Name | None = Field(default=None, description="Null lets Parley choose.")
     image_model: Name | None = None
     subagent_model: Name | None = Field(default=None, description="A child's default. It joins `subagent_models`.")

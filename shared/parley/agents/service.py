@@ -58,6 +58,10 @@ class Agents:
         agent.grants, agent.preferred_tools = grants, preferred
         if revise(agent, update.model_fields_set):
             await self._check_choice(agent.owner, agent)
+        if "voice_provider" in update.model_fields_set and "voice_model" not in update.model_fields_set:
+            agent.voice_model = None
+        if update.voice_provider or update.voice_model:
+            await self._check_choice(agent.owner, AgentUpdate(provider=agent.voice_provider, model=agent.voice_model))
         if "image_provider" in update.model_fields_set and "image_model" not in update.model_fields_set:
             agent.image_model = None
         if update.image_provider or update.image_model:

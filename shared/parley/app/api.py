@@ -50,6 +50,7 @@ def create_app(services: Services, *, turns_first: bool = False) -> FastAPI:
     # Routes are tried in order, so the busiest come first.
     app.include_router(turns.router(services.engine, services.chats))
     app.include_router(chats.router(services.chats))
+    app.include_router(turns.run_router(services.engine, services.chats))
 
     @app.get("/healthz", tags=["operations"])
     async def check_health() -> dict[str, str]:
@@ -74,7 +75,7 @@ def _add_the_rest(app: FastAPI, services: Services) -> None:
     app.include_router(agents.router(services.agents))
     app.include_router(providers.router(services.providers, services.provider_checker))
     app.include_router(accounts.router(services.users, services.api_keys))
-    app.include_router(usage.router(services.store))
+    app.include_router(usage.router(services.store, services.budgets, services.users, services.api_keys))
     app.include_router(attachments.router(services.attachments, services.uploads))
     app.include_router(images.router(services.engine, services.chats))
     app.include_router(voice.router(services.transcription))

@@ -49,6 +49,7 @@ from parley.tools.web_search import WebSearch
 from parley.turns.engine import Engine
 from parley.turns.posting import Poster
 from parley.turns.scratch import Scratchpads
+from parley.usage.budgets import Budgets
 from parley.usage.rate_limit import RateLimit
 from parley.voice.service import Transcription
 
@@ -80,11 +81,12 @@ class Services:
         self.requests = requests = ProviderRequests(self.outbound, vault, settings.provider_timeout_seconds)
         self.models = models = ModelClient(requests)
         self.model_calls = model_calls = RateLimit(store, "model calls", settings.turns_per_minute)
+        self.budgets = Budgets(store)
         self.unattended = RateLimit(store, "unattended runs", settings.unattended_runs_per_day, "day")
         self.routers: list[Callable[[], APIRouter]] = []
         """A function that only ever answers turns builds none of them."""
-        self.provider_checker = ProviderChecker(store, self.providers, models, model_calls)
-        self.transcription = Transcription(store, self.providers, requests, model_calls)
+        self.provider_checker = ProviderChecker(store, self.providers, models, model_calls, self.budgets)
+        self.transcription = Transcription(store, self.providers, requests, model_calls, self.budgets)
 
         self._add_tools(vault)
         self.engine = Engine(
@@ -100,6 +102,7 @@ class Services:
             Scratchpads(backend.blobs, vault),
             Poster(self.webhooks.announcements),
             model_calls,
+            self.budgets,
             measure,
         )
         self._add_images(requests)
@@ -117,7 +120,9 @@ class Services:
 
     def _add_images(self, requests: ProviderRequests) -> None:
         self.uploads = Uploads(self.store, self.backend.blobs, self.attachments)
-        self.toolbox.add(ImageMaker(self.engine.contexts, self.attachments, requests).tool(self.providers.catalog))
+        self.toolbox.add(
+            ImageMaker(self.engine.contexts, self.attachments, requests, self.budgets).tool(self.providers.catalog)
+        )
         self.sweeper.handlers[EXPIRE_ATTACHMENT] = self.attachments.expire
 
     def _add_background_work(self) -> None:

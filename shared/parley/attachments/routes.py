@@ -1,5 +1,7 @@
 """Uploading a chat's images, and fetching them back."""
 
+from urllib.parse import quote
+
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
@@ -70,10 +72,12 @@ def router(attachments: Attachments, uploads: Uploads) -> APIRouter:
     async def get_attachment_content(
         chat_id: PathId, attachment_id: PathId, caller: Reader, variant: Variant = "full"
     ) -> StreamingResponse:
-        """The image, or its thumbnail."""
-        attachment = await attachments.get(caller.id, chat_id, attachment_id)
-        content = attachments.content(caller.id, chat_id, attachment.id, variant)
-        return StreamingResponse(content, media_type=attachment.mime_type, headers=_CONTENT_HEADERS)
+        """The image or its thumbnail. Any other file comes as a download."""
+        attachment, headers = await attachments.get(caller.id, chat_id, attachment_id), dict(_CONTENT_HEADERS)
+        if not attachment.is_image:
+            headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(attachment.name or '', safe='')}"
+        content = attachments.content(caller.id, chat_id, attachment.id, variant if attachment.is_image else "full")
+        return StreamingResponse(content, media_type=attachment.mime_type, headers=headers)
 
     return routes
 

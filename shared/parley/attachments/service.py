@@ -1,6 +1,7 @@
-"""Stores a chat's images, and removes the staged ones that no message took."""
+"""Stores a chat's images and files, and removes the staged ones that no message took."""
 
 import asyncio
+import io
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,8 +22,8 @@ from parley.backends.ports import BlobMissing, Blobs
 from parley.backends.records import Record
 from parley.backends.store import Change, Store, retrying
 from parley.backends.table import LAST
-from parley.core import clock
-from parley.core.errors import InvalidRequest, NotFound
+from parley.core import clock, limits
+from parley.core.errors import InvalidRequest, NotFound, TooLarge
 
 if TYPE_CHECKING:
     from parley.attachments.normalize import Normalized
@@ -43,14 +44,21 @@ class Attachments:
     ) -> AttachmentRecord:
         """Keep an upload for a day, or for good once a message has it."""
         picture = await self._normalize(data)
-        await self._store.commit(expiry_due(owner, chat_id, attachment_id))  # First, so a crash strands no blob.
         record = _record(owner, chat_id, attachment_id, picture)
-        record.staged_until, record.client_draft_id, record.client_source = (
-            clock.after(STAGED_SECONDS),
-            draft_id,
-            source,
-        )
-        return await self._save(record, picture)
+        record.client_draft_id, record.client_source = draft_id, source
+        return await self._stage(record, _variants(picture))
+
+    async def stage_text(
+        self, owner: str, chat_id: str, attachment_id: str, name: str, data: bytes
+    ) -> AttachmentRecord:
+        """As `stage`. It is stored without a byte order mark and with plain line ends, however it was saved."""
+        text = _as_text(name, data).encode()
+        return await self._stage(_file(owner, chat_id, attachment_id, name, text, "text/plain"), {"full": text})
+
+    async def keep_file(self, owner: str, chat_id: str, attachment_id: str, name: str, data: bytes) -> AttachmentRecord:
+        """A file for a reply, which downloads and is never shown."""
+        record = _file(owner, chat_id, attachment_id, name, data, "application/octet-stream")
+        return await self._save(record, {"full": data})
 
     async def keep_generated(
         self, owner: str, chat_id: str, attachment_id: str, data: bytes, *also: Change
@@ -58,7 +66,7 @@ class Attachments:
         picture = await self._normalize(data)
         record = _record(owner, chat_id, attachment_id, picture)
         record.generated = True
-        return await self._save(record, picture, *also)
+        return await self._save(record, _variants(picture), *also)
 
     async def find(self, owner: str, chat_id: str, attachment_id: str) -> AttachmentRecord | None:
         return await self._store.get(AttachmentRecord, AttachmentRecord.key_of(owner, chat_id, attachment_id))
@@ -104,12 +112,15 @@ class Attachments:
 
         return await asyncio.get_running_loop().run_in_executor(self._decoders, work)
 
-    async def _save(self, record: AttachmentRecord, picture: "Normalized", *also: Change) -> AttachmentRecord:
+    async def _stage(self, record: AttachmentRecord, variants: dict[Variant, bytes]) -> AttachmentRecord:
+        await self._store.commit(expiry_due(record.owner, record.chat_id, record.id))  # First: a crash strands no blob.
+        record.staged_until = clock.after(STAGED_SECONDS)
+        return await self._save(record, variants)
+
+    async def _save(self, record: AttachmentRecord, variants: dict[Variant, bytes], *also: Change) -> AttachmentRecord:
         owner, chat_id = record.owner, record.chat_id
         folder = folder_of(owner, chat_id, record.id)
-        await asyncio.gather(
-            self._blobs.put(f"{folder}/full", picture.full), self._blobs.put(f"{folder}/thumbnail", picture.thumbnail)
-        )
+        await asyncio.gather(*(self._blobs.put(f"{folder}/{variant}", data) for variant, data in variants.items()))
 
         async def attempt() -> AttachmentRecord:
             chat = await self.require_chat(owner, chat_id)
@@ -151,3 +162,23 @@ def _record(owner: str, chat_id: str, attachment_id: str, picture: "Normalized")
         width=picture.width,
         height=picture.height,
     )
+
+
+def _variants(picture: "Normalized") -> dict[Variant, bytes]:
+    return {"full": picture.full, "thumbnail": picture.thumbnail}
+
+
+def _file(owner: str, chat_id: str, attachment_id: str, name: str, data: bytes, mime_type: str) -> AttachmentRecord:
+    name = name[-limits.NAME_CHARACTERS :] or "file"
+    return AttachmentRecord(
+        id=attachment_id, owner=owner, chat_id=chat_id, mime_type=mime_type, byte_size=len(data), name=name
+    )
+
+
+def _as_text(name: str, data: bytes) -> str:
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()):
+            if len(data) > limits.TEXT_FILE_BYTES:
+                raise TooLarge(f"{name} is larger than a text file's limit of {limits.TEXT_FILE_BYTES // 2**10} KiB.")
+            return text
+    raise InvalidRequest(f"file: {name} is neither an image nor UTF-8 text. Save a text file as UTF-8.")

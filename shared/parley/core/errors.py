@@ -25,6 +25,12 @@ class Unauthenticated(ParleyError):
         self.headers["www-authenticate"] = "Bearer"
 
 
+class BudgetExceeded(ParleyError):
+    """A spending limit has been reached."""
+
+    status, code = 402, "budget_exceeded"
+
+
 class Forbidden(ParleyError):
     """The caller is known, but may not do this."""
 
@@ -103,6 +109,16 @@ class Unavailable(ParleyError):
     """The store or the identity provider cannot be used just now. Sending the request again is safe."""
 
     status, code = 503, "unavailable"
+
+
+class TookTooLong(ParleyError):
+    """The answer was not ready within the time that it was given."""
+
+    status, code = 504, "timeout"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.headers["x-should-retry"] = "false"  # Or an SDK's retries would pay for the same work three times.
 
 
 class SetupError(Exception):

@@ -32,9 +32,18 @@ class Attachment(Schema):
     id: str
     mime_type: str
     byte_size: int
-    width: int
-    height: int
+    width: int | None = Field(default=None, description="Null for a file that is not an image.")
+    height: int | None = None
+    name: str | None = Field(default=None, description="Of a file. An image has none.")
     generated: bool = False
+
+    @property
+    def is_image(self) -> bool:
+        return self.width is not None
+
+    @property
+    def is_text(self) -> bool:
+        return self.mime_type == "text/plain"
 
 
 class RunStarted(Schema):

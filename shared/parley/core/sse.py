@@ -1,6 +1,13 @@
-"""Reads server-sent events from bytes, however the network cut them up."""
+"""Writes server-sent events, and reads them from bytes, however the network cut them up."""
 
+from msgspec import json
+
+DONE = b"data: [DONE]\n\n"
 MAX_EVENT_BYTES = 16 * 2**20
+
+
+def frame(data: object) -> bytes:
+    return b"data: %s\n\n" % json.encode(data)
 
 
 class EventTooLarge(Exception):

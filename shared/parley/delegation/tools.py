@@ -1,5 +1,7 @@
 """The tool that hands a task to a child run."""
 
+from dataclasses import replace
+
 from parley.backends.store import retrying
 from parley.backends.table import Conflict
 from parley.chats.models import ChatRecord
@@ -88,11 +90,12 @@ class Delegator:
         )
         active = count_active(parent.owner, 1, limits.ACTIVE_CHILDREN_PER_USER)
         opening = Opening(self._unattended, kind="child", location=scope.location, origin_id=parent.id)
+        opening.key_id = parent.key_id
         opening.given_urls = await scope.given_urls(prompt)
         opening.narrow = lambda own: narrowed(own, parent.policy)
         # The check keeps a parent that has just been ended from leaving a child that its cancel never reached.
         opening.changes = [message, child, active, parent.unchanged()]
-        childs_view = Context(chat, context.user, context.agent, context.connections, context.tool_settings, [message])
+        childs_view = replace(context, chat=chat, history=[message])
         try:
             await self._engine.launcher.launch(run_id, childs_view, opening)
         except Conflict as conflict:

@@ -59,7 +59,7 @@ def router(engine: Engine, chats: Chats) -> APIRouter:
 
         message = NewMessage(text=body.prompt, attachment_ids=body.attachment_ids, client_turn_id=body.client_turn_id)
         run_id, _ = await engine.acceptor.send(
-            caller.id, chat_id, message, background=True, kind="image", direct_call=call
+            caller.id, chat_id, message, background=True, kind="image", direct_call=call, key_id=caller.key_id
         )
         while True:
             if not await engine.supervisor.wait_for_end(caller.id, run_id, 2 * limits.IMAGE_SECONDS):

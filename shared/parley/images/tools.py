@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from parley.attachments.models import AttachmentRecord, generated_id
 from parley.attachments.service import Attachments
 from parley.core import limits
-from parley.core.errors import ParleyError, Unavailable
+from parley.core.errors import BudgetExceeded, ParleyError, Unavailable
 from parley.core.schemas import Json
 from parley.images.client import Reference, make_image
 from parley.images.routing import ImageRoute, image_route
@@ -27,6 +27,8 @@ from parley.tools.tool import (
     text,
 )
 from parley.turns.context import Context, ContextReader
+from parley.turns.files import images_of
+from parley.usage.budgets import Budgets
 from parley.usage.ledger import charge
 
 T = TypeVar("T")
@@ -48,7 +50,10 @@ _PARAMETERS = arguments(
 
 
 class ImageMaker:
-    def __init__(self, contexts: ContextReader, attachments: Attachments, requests: ProviderRequests) -> None:
+    def __init__(
+        self, contexts: ContextReader, attachments: Attachments, requests: ProviderRequests, budgets: Budgets
+    ) -> None:
+        self._budgets = budgets
         self._contexts, self._attachments, self._requests = contexts, attachments, requests
 
     def tool(self, catalog: dict[str, Vendor]) -> Tool:
@@ -84,7 +89,7 @@ class ImageMaker:
     async def _references(self, context: Context, just_made: list[AttachmentRecord]) -> list[Reference]:
         chat = context.chat
         latest = just_made[-1] if just_made else chat.last_generated
-        sources = context.history[-1].attachments or ([latest] if latest else [])
+        sources = images_of(context.history[-1]) or ([latest] if latest else [])
         if not sources:
             raise ToolFailure("tool_failed", "There is no image to edit. Ask the user to attach one.")
         if len(sources) > limits.IMAGE_REFERENCES:
@@ -96,9 +101,12 @@ class ImageMaker:
     async def _buy(
         self, run: RunRecord, route: ImageRoute, prompt: str, references: list[Reference], attachment_id: str
     ) -> AttachmentRecord:
+        payer = route.connection.payer(run.owner, run.key_id)
         try:
+            paid = route.model.price_per_image or route.model.output_price
+            await self._budgets.require_room(payer, "known" if paid else "free")
             data, usage = await make_image(self._requests, route, prompt, references)
-            cost = charge(run.owner, route.connection.id, route.model.id, usage)
+            cost = charge(payer, route.connection.id, route.model.id, usage)
             return await _to_the_end(
                 self._attachments.keep_generated(run.owner, run.chat_id, attachment_id, data, cost)
             )
@@ -106,7 +114,7 @@ class ImageMaker:
             if isinstance(failure, Unavailable) or failure.code in _MAY_HAVE_BEEN_BILLED:
                 raise NoResult from None
             raise ToolFailure(
-                failure.code if isinstance(failure, ModelFailure) else "tool_failed", failure.message
+                failure.code if isinstance(failure, ModelFailure | BudgetExceeded) else "tool_failed", failure.message
             ) from None
 
 

@@ -54,6 +54,10 @@ class ModelCard(Model):
     fast_effort: str | None = None
     thinking_switch: Literal["template", "template_and_tag"] | None = None
 
+    @property
+    def priced(self) -> bool:
+        return bool(self.input_price or self.output_price)
+
     def cost_micros(self, *, read: int, cached: int, cache_written: int, written: int) -> int:
         """`read` includes the cached and cache-written tokens. Dollars per million are micro-dollars each."""
         plain = self.input_price or 0
@@ -104,6 +108,7 @@ class Vendor(Schema):
     image_url: str | None = None
     transcriber: Transcriber | None = None
     models: dict[str, ModelCard] = Field(default_factory=dict)
+    embedding_models: dict[str, ModelCard] = Field(default_factory=dict)
     image_models: dict[str, ImageModel] = Field(default_factory=dict)
 
 
@@ -126,7 +131,7 @@ def load_catalog(settings: Settings) -> dict[str, Vendor]:
 def _vendor(entry: Json) -> Vendor:
     named = {
         kind: {model: {"id": model, **card} for model, card in entry.get(kind, {}).items()}
-        for kind in ("models", "image_models")
+        for kind in ("models", "embedding_models", "image_models")
     }
     return Vendor.model_validate(entry | named)
 

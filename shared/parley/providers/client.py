@@ -1,7 +1,7 @@
 """Asks a model, over whichever protocol it speaks, and passes its text on as it arrives."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Protocol
 
@@ -23,14 +23,14 @@ from parley.providers.routing import Route
 _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 10
 
-_WIRES: dict[Wire, tuple[str, Callable[[ModelRequest, ModelCard], Json], Callable[[], StreamReader]]] = {
+WIRES: dict[Wire, tuple[str, Callable[[ModelRequest, ModelCard], Json], Callable[[], StreamReader]]] = {
     "responses": (responses.PATH, responses.body, responses.Reader),
     "chat_completions": (chat_completions.PATH, chat_completions.body, chat_completions.Reader),
 }
 
 
 class Listener(Protocol):
-    def heard(self, text: str) -> None: ...
+    async def heard(self, text: str) -> None: ...
 
     def spent(self, usage: Usage) -> None:
         """Called for each request that the provider will bill, however it ended."""
@@ -54,14 +54,14 @@ class ModelClient:
             raise
 
     async def _stream_with_retries(self, route: Route, request: ModelRequest, listener: Listener) -> ModelReply:
-        path, body_of, new_reader = _WIRES[route.connection.wire]
+        path, body_of, new_reader = WIRES[route.connection.wire]
         body = json.encode({name: value for name, value in body_of(request, route.model).items() if value is not None})
         url, attempt = route.connection.address(path), 0
         while True:
             attempt, reader = attempt + 1, new_reader()
             try:
                 async with self._requests.post(route.connection, url, body, accept="text/event-stream") as response:
-                    await _read(response, reader, listener)
+                    await read_stream(response, reader, listener.heard)
                 return reader.reply
             except ModelFailure as failure:
                 # The first retry is all but immediate: most often a kept-alive connection had been closed.
@@ -74,27 +74,29 @@ class ModelClient:
             await asyncio.sleep(wait)
 
 
-async def _read(response: aiohttp.ClientResponse, reader: StreamReader, listener: Listener) -> None:
+async def read_stream(
+    response: aiohttp.ClientResponse, reader: StreamReader, heard: Callable[[str], Awaitable[None]]
+) -> None:
     parser, reply, told = SseParser(), reader.reply, 0
 
-    def tell() -> None:
+    async def tell() -> None:
         """Once for each network read, however many deltas it held."""
         nonlocal told
         if new := reply.parts[told:]:
             told += len(new)
-            listener.heard("".join(new))
+            await heard("".join(new))
 
     try:
         while received := await response.content.readany():
             reader.read(parser.feed(received))
-            tell()
+            await tell()
         reader.read([frame for frame in parser.close() if frame.endswith((b"}", b"]"))])
     except NETWORK_ERRORS:
         if reply.ending is None:
             raise
     finally:
         reader.close()
-        tell()
+        await tell()
     if reply.ending is None:
         streamed = reply.begun or response.content_type == "text/event-stream"
         raise ModelFailure("provider_stream_broken" if streamed else "provider_stream_malformed")
@@ -102,10 +104,4 @@ async def _read(response: aiohttp.ClientResponse, reader: StreamReader, listener
 
 def _usage_of(reply: ModelReply, request: ModelRequest, model: ModelCard) -> Usage:
     tokens = reply.tokens or TokenCount(request.estimated_tokens(), estimate_tokens(reply.text))
-    return Usage(
-        input_tokens=tokens.read,
-        output_tokens=tokens.written,
-        cached_tokens=tokens.cached,
-        cost_micros=model.cost_micros(**tokens._asdict()),
-        estimated=reply.tokens is None,
-    )
+    return tokens.priced(model, estimated=reply.tokens is None)

@@ -11,6 +11,7 @@ from parley.backends.records import Record, user_partition
 from parley.backends.table import Key
 from parley.core.schemas import Input, Name, Schema
 from parley.providers.catalog import ImageModel, ModelCard, Transcriber, Vendor, Wire
+from parley.usage.ledger import Payer
 
 COMPATIBLE = "openai_compatible"
 STARTER = "starter"
@@ -108,6 +109,9 @@ class Connection:
             api_key=api_key,
             key_owner=key_owner,
         )
+
+    def payer(self, owner: str, key_id: str | None) -> Payer:
+        return Payer(owner, key_id, self.origin == "shared")
 
     def address(self, path: str) -> str:
         return self.url.rstrip("/") + path

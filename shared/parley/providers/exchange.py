@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from msgspec import json
 
+from parley.core.events import Usage
 from parley.core.schemas import Json
 from parley.providers.catalog import ModelCard
 
@@ -90,6 +91,15 @@ class TokenCount(NamedTuple):
     written: int
     cached: int = 0
     cache_written: int = 0
+
+    def priced(self, model: ModelCard, *, estimated: bool = False) -> Usage:
+        return Usage(
+            input_tokens=self.read,
+            output_tokens=self.written,
+            cached_tokens=self.cached,
+            cost_micros=model.cost_micros(**self._asdict()),
+            estimated=estimated,
+        )
 
 
 @dataclass

@@ -74,7 +74,7 @@ def router(providers: Providers, checker: ProviderChecker) -> APIRouter:
     @routes.post("/providers/{provider_id}/check", openapi_extra=HELD)
     async def check_provider(provider_id: PathId, caller: Runner) -> ProviderCheck:
         """Ask the provider's default model for a word, to see whether its settings work. This is a model call."""
-        return await checker.check(caller.id, provider_id)
+        return await checker.check(caller, provider_id)
 
     @routes.get("/operator/providers")
     async def list_shared_providers(caller: Operator) -> Page[Provider]:

@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from parley.providers.catalog import ModelCard
 from parley.providers.connections import Connection
 from parley.providers.failures import ModelFailure
+from parley.usage.budgets import Price
 
 
 @dataclass(frozen=True)
 class Route:
     connection: Connection
     model: ModelCard
+
+    @property
+    def price(self) -> Price:
+        if self.model.priced:
+            return "known"
+        listed = self.connection.models
+        return "unknown" if self.model.id not in listed and any(card.priced for card in listed.values()) else "free"
 
 
 def route(

@@ -54,7 +54,6 @@ class Lease:
         """A timer and not a task, so that a step shorter than a beat costs next to nothing."""
         now = time.monotonic()
         self._schedule_beat()
-        self._log.feed.wake()  # Followers have no timers of their own, and an idle stream needs its comment.
         if now - self._began_at > STEP_SECONDS or self._log.run.overdue:
             self.interrupt(OutOfTime())
         elif self._log.tail.unsaved or now - self._renewed_at > self._seconds / 4:

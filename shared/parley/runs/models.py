@@ -61,6 +61,17 @@ class Brief(Schema):
     deadline: datetime | None = None
 
 
+class Tuning(Schema):
+    """What one turn has in place of its chat's settings."""
+
+    provider: str | None = None
+    model: str | None = None
+    tools: bool = True
+    spoken: bool = False
+    messages: int | None = None
+    visible_tokens: int | None = None
+
+
 class Effect(Schema):
     """A call with side effects that an earlier run for the same message made."""
 
@@ -97,6 +108,10 @@ class Run(Schema):
 class RunRecord(Run, Record):
     owner: str
     agent_id: str
+    key_id: str | None = None
+    """The API key that its cost counts against."""
+    on_shared_provider: bool = False
+    tuning: Tuning | None = None
     history_through: int
     """The number of the chat's last message that the model is shown."""
     prompt: str | None = None

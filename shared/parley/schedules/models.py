@@ -43,6 +43,7 @@ class Schedule(Timing):
 
 class ScheduleRecord(Schedule, Record):
     owner: str
+    key_id: str | None = None
     given_urls: list[str] = Field(default_factory=list)
     run_now: bool = False
     failures: int = 0

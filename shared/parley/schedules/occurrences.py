@@ -84,6 +84,7 @@ class Occurrences:
         moved = _moved_on(schedule, now)
         moved.last_run_id = chat.claim()
         opening = Opening(self._unattended, kind="monitor" if schedule.monitor else "scheduled", changes=[moved])
+        opening.key_id = schedule.key_id
         opening.prompt, opening.origin_id, opening.given_urls = _prompt(schedule), schedule.id, schedule.given_urls
         try:
             await self._engine.launcher.launch(moved.last_run_id, context, opening)

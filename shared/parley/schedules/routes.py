@@ -15,7 +15,7 @@ def router(schedules: Schedules) -> APIRouter:
     @routes.post("", status_code=201)
     async def create_schedule(body: NewSchedule, caller: Runner) -> Schedule:
         """Run an instruction in a chat: once, at an interval, or by cron."""
-        return await schedules.create(caller.id, body.chat_id, body, urls_in(body.instruction))
+        return await schedules.create(caller.id, body.chat_id, body, urls_in(body.instruction), caller.key_id)
 
     @routes.get("")
     async def list_schedules(caller: Reader, limit: PageLimit = 50, cursor: PageCursor = None) -> Page[Schedule]:

@@ -18,7 +18,9 @@ class Schedules:
     def __init__(self, store: Store, users: Users, chats: Chats, sweeper: Sweeper) -> None:
         self._store, self._users, self._chats, self._sweeper = store, users, chats, sweeper
 
-    async def create(self, owner: str, chat_id: str, request: ScheduleRequest, given_urls: list[str]) -> ScheduleRecord:
+    async def create(
+        self, owner: str, chat_id: str, request: ScheduleRequest, given_urls: list[str], key_id: str | None
+    ) -> ScheduleRecord:
         async def attempt() -> ScheduleRecord:
             await self._chats.get(owner, chat_id)
             user, now = await self._users.get(owner), clock.now()
@@ -28,6 +30,7 @@ class Schedules:
             schedule = ScheduleRecord(
                 id=new_id("schedule"),
                 owner=owner,
+                key_id=key_id,
                 chat_id=chat_id,
                 instruction=request.instruction,
                 given_urls=given_urls,

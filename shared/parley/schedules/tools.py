@@ -35,7 +35,7 @@ def schedule_tools(schedules: Schedules) -> list[Tool]:
             raise ToolFailure("tool_failed", "A schedule is stored, so it cannot hold coordinates. Name the place.")
         try:
             request, urls = ScheduleRequest(**given), await scope.given_urls(given["instruction"])
-            schedule = await schedules.create(scope.run.owner, scope.run.chat_id, request, urls)
+            schedule = await schedules.create(scope.run.owner, scope.run.chat_id, request, urls, scope.run.key_id)
         except ValidationError as invalid:
             problem = invalid.errors()[0]
             raise ToolFailure("tool_failed", ": ".join([*map(str, problem["loc"]), problem["msg"]])) from None

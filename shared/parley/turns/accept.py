@@ -4,12 +4,15 @@ from collections.abc import Callable
 
 from parley.attachments.models import AttachmentRecord
 from parley.attachments.service import take_for_message
+from parley.backends.changes import note_change
 from parley.backends.records import Record, chat_partition
-from parley.backends.store import Store, retrying
+from parley.backends.store import Change, Store, retrying
 from parley.backends.table import Conflict, Key
+from parley.chats.models import ChatRecord
+from parley.chats.service import visible
 from parley.core.errors import IdempotencyConflict, WrongState
 from parley.core.ids import Place
-from parley.runs.models import DirectCall, RunKind
+from parley.runs.models import DirectCall, RunKind, Tuning
 from parley.runs.store import Runs
 from parley.tools.toolbox import Toolbox
 from parley.turns.call_log import CallLog
@@ -56,6 +59,8 @@ class Acceptor:
         background: bool,
         kind: RunKind = "turn",
         direct_call: Callable[[Context], DirectCall] | None = None,
+        tuning: Tuning | None = None,
+        key_id: str | None = None,
     ) -> tuple[str, bool]:
         """The id of the run that answers the message, and whether this call began it."""
         keys = [(TurnKey, TurnKey.key_of(owner, chat_id, new.client_turn_id))] if new.client_turn_id else []
@@ -69,14 +74,13 @@ class Acceptor:
                 # The reads are not one snapshot: the run in the way may be this very message's.
                 key = await self._store.get(*keys[0])
             if key:
-                if key.digest != digest:
-                    raise IdempotencyConflict("This client_turn_id was used for another message. Give each its own.")
-                return key.run_id, False
+                return _run_of(key, digest), False
             await self._launcher.require_free(chat)
             if chat.message_count != (Place.of(context.history[-1].id, "msg").number if context.history else 0):
                 raise Conflict(())  # A reply landed between the two reads, and the model must see it.
 
             opening = Opening(self._rate_limit, "workflow" if background else "inline", kind, background, new.location)
+            opening.tuning, opening.key_id = tuning, key_id
             opening.changes += take_for_message(new.attachment_ids, attachments)
             run_id = chat.claim()
             message = chat.append("user", "text_input", new.text, run_id, [each.summary() for each in attachments])
@@ -90,7 +94,28 @@ class Acceptor:
 
         return await retrying(attempt)
 
-    async def retry(self, owner: str, run_id: str) -> str:
+    async def check_in(self, owner: str, chat_id: str, text: str, client_turn_id: str | None) -> str:
+        """Add a message that the unfinished turn sees at its next round, and later turns in any case. Gives the run."""
+        digest = NewMessage(text=text).digest("check-in")
+        keys = [(TurnKey, TurnKey.key_of(owner, chat_id, client_turn_id))] if client_turn_id else []
+
+        async def attempt() -> str:
+            found, *earlier = await self._store.get_many((ChatRecord, ChatRecord.key_of(owner, chat_id)), *keys)
+            chat = visible(found, chat_id)
+            if key := next(iter(earlier), None):
+                return _run_of(key, digest)
+            run = await self._runs.get(owner, chat.active_run_id) if chat.active_run_id else None
+            if run is None or run.kind != "turn":
+                raise WrongState("No turn is running in this chat. Send this as a new message.")
+            changes: list[Change] = [chat, chat.append("user", "text_input", text, run.id), note_change(owner)]
+            if client_turn_id:
+                changes.append(TurnKey(owner=owner, client_turn_id=client_turn_id, digest=digest, run_id=run.id))
+            await self._store.commit(*changes)
+            return run.id
+
+        return await retrying(attempt)
+
+    async def retry(self, owner: str, run_id: str, key_id: str | None) -> str:
         """A new run for the same message. Asking twice gives the same one."""
 
         async def attempt() -> str:
@@ -109,6 +134,7 @@ class Acceptor:
             await self._launcher.require_free(context.chat)
             former.retried_by = context.chat.claim()
             opening = Opening(self._rate_limit, kind=former.kind, background=former.background, changes=[former])
+            opening.tuning, opening.key_id = former.tuning, key_id
             calls, catalog = (
                 CallLog(await self._runs.rows(owner, run_id)),
                 await self._toolbox.catalog(owner, former.policy),
@@ -121,3 +147,9 @@ class Acceptor:
             return former.retried_by
 
         return await retrying(attempt)
+
+
+def _run_of(key: TurnKey, digest: str) -> str:
+    if key.digest != digest:
+        raise IdempotencyConflict("This client_turn_id was used for another message. Give each its own.")
+    return key.run_id

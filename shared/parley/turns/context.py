@@ -20,6 +20,7 @@ from parley.providers.service import Providers
 from parley.runs.models import RunRecord
 from parley.tools.settings import ToolSettings
 from parley.turns.profiles import MOST_MESSAGES
+from parley.usage.budgets import Allowance
 
 
 class Section(Record):
@@ -44,6 +45,9 @@ class Context:
     history: list[MessageRecord]
     """Oldest first. Once a run is accepted, it ends with the message that the run answers."""
     sections: list[Section] = field(default_factory=list)
+    allowance: Allowance | None = None
+    check_ins: list[str] = field(default_factory=list)
+    """What the user has added since the run began."""
 
 
 class ContextReader:
@@ -55,6 +59,10 @@ class ContextReader:
 
     async def of_run(self, run: RunRecord) -> Context:
         context, _ = await self.read(run.owner, run.chat_id, run=run, through=run.history_through)
+        if run.kind == "turn" and (since := context.chat.message_count - run.history_through):
+            later = await self._chats.recent(run.owner, run.chat_id, min(since, MOST_MESSAGES))
+            steering = (each for each in later if (each.role, each.run_id) == ("user", run.id))
+            context.check_ins = [each.text for each in steering if each.id != run.message_id]
         if run.prompt:
             asked = MessageRecord(
                 id=run.id, owner=run.owner, role="user", source="scheduled", text=run.prompt, created_at=run.created_at
@@ -72,7 +80,10 @@ class ContextReader:
     ) -> tuple[Context, list[Any]]:
         """The context, with history up to the message numbered `through`, and any other records in `also`."""
         guess = run.agent_id if run else self._last_agent_of.get(chat_id, DEFAULT_AGENT)
-        (chat, user, agent, own, shared, tool_settings, *others), history = await asyncio.gather(
+        (
+            (chat, user, agent, own, shared, tool_settings, limits, default_limits, *others),
+            history,
+        ) = await asyncio.gather(
             self._store.get_many(
                 (ChatRecord, ChatRecord.key_of(owner, chat_id)),
                 (UserRecord, UserRecord.key_of(owner)),
@@ -80,6 +91,7 @@ class ContextReader:
                 (SavedConnections, SavedConnections.key_of(owner)),
                 (SavedConnections, SavedConnections.key_of(DEPLOYMENT)),
                 (ToolSettings, ToolSettings.key_of(owner)),
+                *Allowance.wanted(owner),
                 *also,
                 *((kind, kind.key_for(owner, chat_id)) for kind in self.sections),
             ),
@@ -94,4 +106,5 @@ class ContextReader:
             raise WrongState("This chat's agent was deleted. Give it another by changing the chat's agent_id.")
         connections = self._providers.connections_from(owner, own, shared)
         agent, sections = agent or AgentRecord.default(owner), list(filter(None, others[len(also) :]))
-        return Context(chat, user, agent, connections, tool_settings, history, sections), others[: len(also)]
+        allowance = Allowance(limits, default_limits)
+        return Context(chat, user, agent, connections, tool_settings, history, sections, allowance), others[: len(also)]

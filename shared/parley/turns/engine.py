@@ -28,6 +28,7 @@ from parley.turns.posting import Poster
 from parley.turns.scratch import DISCARD_SCRATCH, Scratchpads
 from parley.turns.supervisor import Supervisor
 from parley.turns.tool_round import ToolRound
+from parley.usage.budgets import Budgets
 from parley.usage.rate_limit import RateLimit
 
 _STOP_SECONDS = 5
@@ -48,6 +49,7 @@ class Engine:
         scratchpads: Scratchpads,
         poster: Poster,
         rate_limit: RateLimit,
+        budgets: Budgets,
         measure: Measure,
     ) -> None:
         lease = settings.lease_seconds
@@ -56,8 +58,8 @@ class Engine:
         self.finisher = finisher = Finisher(store, sweeper, attachments, scratchpads, poster, measure)
         self.tasks, self.runs, self._feeds = sweeper.tasks, Runs(store), Feeds()
         self.supervisor = Supervisor(store, self.runs, self._feeds, workflows, finisher, lease)
-        model_round = ModelRound(contexts, client, toolbox, attachments, scratchpads, measure)
-        tool_round = ToolRound(toolbox, scratchpads, contexts, lease)
+        model_round = ModelRound(contexts, client, toolbox, attachments, scratchpads, budgets, measure)
+        self.tool_round = tool_round = ToolRound(toolbox, scratchpads, contexts, lease)
         self.drivers = Drivers(
             {"model": model_round, "tools": tool_round}, finisher, self.supervisor, self.tasks, lease
         )

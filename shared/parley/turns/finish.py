@@ -33,11 +33,12 @@ from parley.turns.chat_queue import drain_due
 from parley.turns.ending import Ending, EndingHook
 from parley.turns.posting import Poster
 from parley.turns.scratch import ScratchLost, Scratchpads
-from parley.usage.ledger import charge
+from parley.usage.ledger import Payer, charge
 
 _TOOLS_REMEMBERED = 6
 _CAPTION = "Here is the image."
 _RECOVERY_CAPTION = "Here is the image. The rest of the reply was not written."
+_FILES_CAPTION = "Here is what was downloaded."
 _CUT_SHORT = Problem(code=OUTCOME_UNKNOWN, message="The run ended before this call had a result.")
 
 
@@ -60,6 +61,8 @@ class Finisher:
         run = writer.run
         at_hand = [chat] if chat else []
         images = await self._images_made(writer)
+        if not writer.text.strip() and _files_in(CallLog(writer.tail.rows)):
+            writer.say(_FILES_CAPTION)
 
         async def attempt() -> None:
             current = at_hand.pop() if at_hand else await self._chat_of(run)
@@ -119,7 +122,9 @@ class Finisher:
             ToolCallFailed(call_id=call.call_id, name=call.name, error=_CUT_SHORT) for call in calls.unanswered
         ]
         if run.provider and run.model and (run.usage.input_tokens or run.usage.output_tokens):
-            changes.append(charge(run.owner, run.provider, run.model, run.usage))
+            changes.append(
+                charge(Payer(run.owner, run.key_id, run.on_shared_provider), run.provider, run.model, run.usage)
+            )
             events.append(UsageReported(**vars(run.usage)))
         await writer.write("ended", None, events + _last_events(run), changes)
         self._sweeper.act_on(changes)
@@ -129,6 +134,7 @@ class Finisher:
         run.reply_id = ending.reply_id
         if run.reply_id:
             messages.append(chat.append("assistant", ending.source, ending.text, run.id, images))
+            messages[0].attachments += _files_in(ending.calls)
             messages[0].interrupted = run.status != "succeeded"
         if ending.notice:
             messages.append(chat.append("assistant", "run_update", ending.notice, None))
@@ -145,6 +151,10 @@ class Finisher:
                 "OutputTokens": run.usage.output_tokens,
             }
         )
+
+
+def _files_in(calls: CallLog) -> list[Attachment]:
+    return [each for call in calls.completed for each in call.attachments if not each.generated]
 
 
 def _note_tools_used(chat: ChatRecord, calls: CallLog, now: datetime) -> None:

@@ -17,7 +17,7 @@ class Follower:
         self._runs, self._feeds, self._supervisor, self._scratchpads = runs, feeds, supervisor, scratchpads
 
     async def follow(self, owner: str, run_id: str, cursor: Cursor, *, live: bool) -> AsyncIterator[list[Entry]]:
-        """What comes after the cursor, until the run ends or waits. An idle run gives an empty batch every second.
+        """What comes after the cursor, until the run ends or waits. A batch may be empty.
 
         The caller has checked that the run is the owner's. A follower holds a cursor and no queue, so a slow one
         costs no memory. `live` says that it was already following, and is not just reading history.

@@ -14,13 +14,14 @@ from parley.core.events import RunStarted
 from parley.core.ids import Place
 from parley.providers.failures import ModelFailure
 from parley.providers.routing import route
-from parley.runs.models import Brief, DirectCall, Driver, Effect, RunKind, RunRecord, ToolPolicy
+from parley.runs.models import Brief, DirectCall, Driver, Effect, RunKind, RunRecord, ToolPolicy, Tuning
 from parley.tools.location import Location
 from parley.tools.tool import Occasion
 from parley.tools.toolbox import Toolbox
 from parley.turns import profiles
 from parley.turns.context import Context
 from parley.turns.drivers import Drivers
+from parley.turns.files import images_of
 from parley.turns.scratch import Scratch, Scratchpads
 from parley.turns.steps import Turn
 from parley.turns.supervisor import Supervisor
@@ -39,6 +40,8 @@ class Opening:
     direct_call: DirectCall | None = None
     prompt: str | None = None
     brief: Brief | None = None
+    tuning: Tuning | None = None
+    key_id: str | None = None
     origin_id: str | None = None
     given_urls: list[str] = field(default_factory=list)
     earlier_effects: list[Effect] = field(default_factory=list)
@@ -92,7 +95,8 @@ class Launcher:
 
     def _new_run(self, run_id: str, context: Context, opening: Opening) -> RunRecord:
         chat, question = context.chat, None if opening.prompt else context.history[-1]
-        choice = chat if chat.provider or chat.model else context.agent
+        channel = "voice" if opening.tuning and opening.tuning.spoken else chat.channel
+        provider, model = _choice(context, opening.tuning, spoken=channel == "voice")
         run = RunRecord(
             id=run_id,
             kind=opening.kind,
@@ -109,9 +113,11 @@ class Launcher:
             status="running" if opening.driver == "inline" else "queued",
             driver=opening.driver,
             background=opening.background,
-            provider=choice.provider,
-            model=choice.model,
-            profile=profiles.CURRENT[chat.channel].id,
+            key_id=opening.key_id,
+            tuning=opening.tuning,
+            provider=provider,
+            model=model,
+            profile=profiles.CURRENT[channel].id,
             policy=self._policy(context, opening),
             trace_id=telemetry.trace_id.get(),
             created_at=clock.now(),
@@ -121,7 +127,7 @@ class Launcher:
             return run
         with suppress(ModelFailure):  # The message is accepted all the same, and its first step reports this.
             chosen = route(
-                context.connections, run.provider, run.model, with_images=bool(question and question.attachments)
+                context.connections, run.provider, run.model, with_images=bool(question and images_of(question))
             )
             run.provider, run.model = chosen.connection.id, chosen.model.id
         return run
@@ -129,5 +135,12 @@ class Launcher:
     def _policy(self, context: Context, opening: Opening) -> ToolPolicy:
         if opening.direct_call:
             return ToolPolicy(built_in=[opening.direct_call.name])
+        if opening.tuning and not opening.tuning.tools:
+            return ToolPolicy()
         occasion = Occasion(opening.kind, context.chat.channel, context.connections.keys())
         return opening.narrow(self._toolbox.policy(context.agent, context.tool_settings, occasion))
+
+
+def _choice(context: Context, tuning: Tuning | None, *, spoken: bool) -> tuple[str | None, str | None]:
+    choices = [(each.provider, each.model) for each in (tuning, context.chat) if each]
+    return next(filter(any, choices), context.agent.choice(spoken=spoken))

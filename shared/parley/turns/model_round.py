@@ -16,10 +16,12 @@ from parley.tools.toolbox import Toolbox
 from parley.turns.budget import Budget
 from parley.turns.call_log import CallLog
 from parley.turns.context import ContextReader
+from parley.turns.files import with_files_read
 from parley.turns.pictures import data_urls
 from parley.turns.prompt import build_prompt
 from parley.turns.scratch import Scratch, Scratchpads
 from parley.turns.steps import Turn
+from parley.usage.budgets import Budgets
 
 
 class ModelRound:
@@ -30,8 +32,10 @@ class ModelRound:
         toolbox: Toolbox,
         attachments: Attachments,
         scratchpads: Scratchpads,
+        budgets: Budgets,
         measure: Measure,
     ) -> None:
+        self._budgets = budgets
         self._contexts, self._client, self._toolbox = contexts, client, toolbox
         self._attachments, self._scratchpads, self._measure = attachments, scratchpads, measure
         self._refused_tools: TTLCache[tuple[str, str], bool] = TTLCache(1024, ttl=600)
@@ -39,8 +43,12 @@ class ModelRound:
     async def __call__(self, turn: Turn) -> None:
         run = turn.run
         context = await turn.read_context(self._contexts)
+        context.history = await with_files_read(self._attachments, context.history)
         chosen = route(context.connections, run.provider, run.model, with_images=bool(context.history[-1].attachments))
         run.provider, run.model = chosen.connection.id, chosen.model.id
+        payer = chosen.connection.payer(run.owner, run.key_id)
+        run.on_shared_provider = payer.shared
+        await self._budgets.require_room(payer, chosen.price, context.allowance, unbilled=run.usage.cost_micros)
         run.last_round_starts = len(turn.log.text)
         scratch = turn.scratch or await self._scratchpads.load(run)
         reply, budget = await self._ask(turn, chosen, scratch), Budget.after(scratch.rounds, run.brief)
@@ -90,7 +98,7 @@ class _Relay:
         self._needs_break = bool(so_far[-1:].strip())
         """An earlier round's last word must not run into this one's first."""
 
-    def heard(self, text: str) -> None:
+    async def heard(self, text: str) -> None:
         if self._length == 0:
             self._measure({"FirstTokenMs": (clock.now() - self._run.created_at).total_seconds() * 1000})
         if self._needs_break:

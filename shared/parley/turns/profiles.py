@@ -1,9 +1,10 @@
 """How a reply is shaped for its medium. A change to a profile is a new version, since runs record which they had."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parley.chats.models import Channel
+from parley.runs.models import RunRecord
 
 _ASKS_FOR_DETAIL = re.compile(
     r"\b(in (\w+ )?(detail|depth|full)|detailed|in-depth|thorough(ly)?|comprehensive|exhaustive|step[- ]by[- ]step"
@@ -63,3 +64,11 @@ CURRENT: dict[Channel, Profile] = {
 }
 BY_ID = {profile.id: profile for profile in CURRENT.values()}
 MOST_MESSAGES = max(profile.messages for profile in BY_ID.values())
+
+
+def of_run(run: RunRecord) -> Profile:
+    profile, tuning = BY_ID[run.profile], run.tuning
+    if tuning is None:
+        return profile
+    messages, tokens = tuning.messages or profile.messages, tuning.visible_tokens or profile.visible_tokens
+    return replace(profile, messages=messages, visible_tokens=tokens)

@@ -27,8 +27,8 @@ from parley.turns.scratch import Scratch
 from parley.turns.tool_prompt import LAST_ROUND, execution_facts, standing_instructions
 from parley.turns.window import TIMELINE_LINE_TOKENS, recent_turns, without_open_requests
 
-_DEFAULT_INSTRUCTIONS = "You are a helpful assistant."
 _OPENING = Utterance("user", "[Messages posted in the background follow.]")
+_STEERING = "[Sent while you were working. Take it into account from here on.]"
 _UNSEEN = "[Images]"
 _REFERENCES_ONLY = f"The last message has private images that you cannot see. {GENERATE_IMAGE} can edit them."
 _TIMELINE_TOKENS = 80
@@ -49,7 +49,7 @@ def build_prompt(
     run: RunRecord, context: Context, model: ModelCard, catalog: Catalog | None, scratch: Scratch, calls: CallLog
 ) -> Prompt:
     """`catalog` is `None` for a model that cannot call tools."""
-    profile, question = profiles.BY_ID[run.profile], context.history[-1]
+    profile, question = profiles.of_run(run), context.history[-1]
     offered = Budget.after(scratch.rounds, run.brief).offer(catalog) if catalog else []
     stable = [run.brief.instructions] if run.brief else _stable(run, context, profile, catalog)
     notes = _notes(run, context, scratch, offered)
@@ -77,7 +77,8 @@ def build_prompt(
         Utterance(message.role, message.text if message.text.strip() or message.id in shown else _UNSEEN)
         for message in window
     ]
-    images = [shown.get(message.id, []) for message in window]
+    request.conversation += [Utterance("user", f"{_STEERING}\n{text}") for text in context.check_ins]
+    images = [shown.get(message.id, []) for message in window] + [[] for _ in context.check_ins]
     if window[0].role == "assistant":  # Many chat templates insist that the user speaks first.
         request.conversation, images = [_OPENING, *request.conversation], [[], *images]
     first = Place.of(window[0].id, "msg").number if window[0].id != run.id else run.history_through + 1
@@ -86,8 +87,8 @@ def build_prompt(
 
 def _stable(run: RunRecord, context: Context, profile: profiles.Profile, catalog: Catalog | None) -> list[str]:
     sections = filter(None, (section.text_for(run) for section in context.sections))
-    instructions = context.agent.instructions or _DEFAULT_INSTRUCTIONS
-    return [instructions, profile.guidance, *standing_instructions(catalog), *sections]
+    persona = context.agent.persona(spoken=profile.id == profiles.CURRENT["voice"].id)
+    return [*persona, profile.guidance, *standing_instructions(catalog), *sections]
 
 
 def _notes(run: RunRecord, context: Context, scratch: Scratch, offered: list[Tool]) -> list[str]:

@@ -17,6 +17,6 @@ def router(transcription: Transcription) -> APIRouter:
     @routes.post("/transcriptions", openapi_extra=HELD)
     async def transcribe(body: Recording, caller: Runner) -> Transcript:
         """Turn one short recording into text. The text is empty if nothing was said."""
-        return Transcript(text=await transcription.transcribe(caller.id, body))
+        return Transcript(text=await transcription.transcribe(caller, body))
 
     return routes

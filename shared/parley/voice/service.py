@@ -12,6 +12,7 @@ from pydantic import Field
 
 from parley.backends.store import Store
 from parley.core import limits
+from parley.core.access import Caller
 from parley.core.errors import InvalidRequest, TooLarge, WrongState
 from parley.core.events import Usage
 from parley.core.outbound import read_at_most
@@ -21,6 +22,7 @@ from parley.providers.connections import Connection
 from parley.providers.failures import ModelFailure
 from parley.providers.requests import ProviderRequests
 from parley.providers.service import Providers
+from parley.usage.budgets import Budgets
 from parley.usage.ledger import charge
 from parley.usage.rate_limit import RateLimit
 
@@ -48,13 +50,18 @@ class _Transcript(Struct):
 
 
 class Transcription:
-    def __init__(self, store: Store, providers: Providers, requests: ProviderRequests, model_calls: RateLimit) -> None:
+    def __init__(
+        self, store: Store, providers: Providers, requests: ProviderRequests, model_calls: RateLimit, budgets: Budgets
+    ) -> None:
+        self._budgets = budgets
         self._store, self._providers, self._requests = store, providers, requests
         self._limits = RateLimit(store, "transcriptions", _PER_MINUTE), model_calls
 
-    async def transcribe(self, owner: str, recording: Recording) -> str:
-        audio = _decoded(recording.audio)
+    async def transcribe(self, caller: Caller, recording: Recording) -> str:
+        owner, audio = caller.id, _decoded(recording.audio)
         connection, model = await self._choose(owner, recording.provider)
+        payer = connection.payer(owner, caller.key_id)
+        await self._budgets.require_room(payer, "known" if model.price_per_minute else "free")
         for limit in self._limits:
             await limit.commit_counted(owner)
         form = aiohttp.FormData({"model": model.model, "response_format": "json"}, quote_fields=False)
@@ -69,7 +76,7 @@ class Transcription:
             raise
         seconds = _wav_seconds(audio)
         cost = Usage(cost_micros=round((seconds or 0) / 60 * model.price_per_minute * 1e6))
-        await self._store.commit(charge(owner, connection.id, model.model, cost))
+        await self._store.commit(charge(payer, connection.id, model.model, cost))
         words = " ".join(re.findall(r"\w+", text.casefold()))
         return "" if seconds is not None and seconds < _SHORT_SECONDS and words in _HEARD_IN_SILENCE else text
 
