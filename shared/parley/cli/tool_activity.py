@@ -13,6 +13,8 @@ def activity_line(event: RunEvent) -> str | None:
     match event.kind:
         case "tool_call_started":
             return f"→ {call['name']} {_one_line(json.dumps(call['arguments'], ensure_ascii=False))}"
+        case "tool_call_progress":
+            return f"  {_one_line(call['message'])}"
         case "tool_call_completed":
             return f"✓ {call['name']}: {_one_line(call['output'])}"
         case "tool_call_failed":

@@ -71,6 +71,14 @@ class ToolCallStarted(Schema):
     arguments: Json
 
 
+class ToolCallProgress(Schema):
+    """One thing that a long call has done, on the way to its result."""
+
+    kind: Literal["tool_call_progress"] = "tool_call_progress"
+    call_id: str
+    message: str
+
+
 class ToolCallCompleted(Schema):
     kind: Literal["tool_call_completed"] = "tool_call_completed"
     call_id: str
@@ -156,6 +164,7 @@ Event = Annotated[
     | MessageDelta
     | MessageReset
     | ToolCallStarted
+    | ToolCallProgress
     | ToolCallCompleted
     | ToolCallFailed
     | ApprovalRequested

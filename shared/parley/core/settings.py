@@ -38,6 +38,9 @@ class Settings(BaseSettings):
     catalog: Path | None = None
     provider_timeout_seconds: float = Field(120, gt=0)
 
+    browser: str | None = None
+    browser_sandbox: bool = True
+
     lease_seconds: float = Field(15, ge=3)
     turns_per_minute: int = Field(120, ge=1)
     unattended_runs_per_day: int = Field(500, ge=1)

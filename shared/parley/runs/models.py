@@ -20,7 +20,8 @@ Step = Literal["model", "tools", "finish"]
 RunKind = Literal[
     "turn", "image", "scheduled", "monitor", "child", "loop", "remote", "room", "compaction", "analysis", "browser"
 ]
-Driver = Literal["inline", "workflow"]
+Driver = Literal["inline", "workflow", "caller"]
+"""With `caller`, whoever launched the run advances it, since it holds something that its steps need. None resumes it."""
 
 WATCH_RUN = "watch_run"
 TELL_OF_WAIT = "tell_of_wait"

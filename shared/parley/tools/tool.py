@@ -41,6 +41,8 @@ class ToolOutput:
     attachments: list[Attachment] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     """Logged after the result."""
+    view: str | None = None
+    """How things now stand, such as a page. It is never logged, and the model sees only the run's latest."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,12 @@ class Occasion:
     kind: RunKind
     channel: str
     providers: Collection[str]
+    sections: Collection[object] = ()
+    """The owner's records that add to the instructions."""
+
+
+async def _unheard(_: str) -> None:
+    pass
 
 
 @dataclass
@@ -69,6 +77,8 @@ class ToolScope:
     """The tools that have had a call in this run whose outcome is unknown."""
     shared: dict[str, Any] = field(default_factory=dict)
     """What the round's calls have in common, such as a session with a server."""
+    report: Callable[[str], Awaitable[None]] = _unheard
+    """Tells the run's followers of this call's progress."""
 
     async def given_urls(self, task: str) -> list[str]:
         """Those in a task that the model wrote for a later run, which that run may read without asking."""
@@ -96,6 +106,8 @@ class Tool:
     offered: Callable[[Occasion], bool] = lambda _: True
     is_risky: Callable[[ToolScope, Json], Awaitable[bool]] | None = None
     """Picks out calls that need approval although the tool is allowed. Allowing it by its exact name waives this."""
+    always_asks: Callable[[Json], bool] = lambda _: False
+    """Picks out calls that need approval whatever the grant."""
 
     @cached_property
     def provider_parameters(self) -> Json:

@@ -89,7 +89,7 @@ class Launcher:
         writer.saved(row)
         if inline:
             self._drivers.drive_inline(Turn(run, writer, context, scratch))
-        else:
+        elif opening.driver == "workflow":
             await self._supervisor.start(run.ticket)
         return run
 
@@ -137,7 +137,7 @@ class Launcher:
             return ToolPolicy(built_in=[opening.direct_call.name])
         if opening.tuning and not opening.tuning.tools:
             return ToolPolicy()
-        occasion = Occasion(opening.kind, context.chat.channel, context.connections.keys())
+        occasion = Occasion(opening.kind, context.chat.channel, context.connections.keys(), context.sections)
         return opening.narrow(self._toolbox.policy(context.agent, context.tool_settings, occasion))
 
 

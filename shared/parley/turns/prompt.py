@@ -113,7 +113,8 @@ def _require_an_editor(context: Context, model: ModelCard, catalog: Catalog | No
 
 def _earlier_rounds(scratch: Scratch, calls: CallLog) -> list[EarlierRound]:
     def result(identifier: str) -> str:
-        return scratch.private_results.get(identifier) or for_model(calls.results[identifier])
+        told = scratch.private_results.get(identifier) or for_model(calls.results[identifier])
+        return f"{told}\n\n{scratch.view[identifier]}" if identifier in scratch.view else told
 
     return [
         EarlierRound(each.replay, {made.id: result(call_id(number, at)) for at, made in enumerate(each.calls, 1)})

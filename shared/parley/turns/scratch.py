@@ -47,6 +47,8 @@ class Scratch(Schema):
     rounds: list[Round] = Field(default_factory=list)
     private_results: dict[str, str] = Field(default_factory=dict)
     """By call id, where the model reads more than the log may hold."""
+    view: dict[str, str] = Field(default_factory=dict)
+    """The latest of the tools' views, under the id of the call that gave it."""
     place_searches: list[list[PlaceCard]] = Field(default_factory=list)
 
 

@@ -4,12 +4,13 @@ import asyncio
 import re
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 
 from msgspec import json
 
 from parley.core import limits
-from parley.core.events import ApprovalRequested, ToolCallCompleted, ToolCallFailed, ToolCallStarted
+from parley.core.events import ApprovalRequested, ToolCallCompleted, ToolCallFailed, ToolCallProgress, ToolCallStarted
 from parley.core.schemas import Json, Problem
 from parley.core.telemetry import log_failure
 from parley.providers.exchange import ToolCall
@@ -73,17 +74,26 @@ class ToolRound:
             if call.id not in before.started
         ]
         await turn.log.write("held", self._lease_seconds, started)
-        async with asyncio.TaskGroup() as group:
-            running = [group.create_task(_outcome(call, scope)) for call in wave]
-        private = len(scratch.private_results)
+        try:
+            async with asyncio.TaskGroup() as group:
+                running = [group.create_task(_outcome(call, self._reporting(turn, call, scope))) for call in wave]
+        except BaseExceptionGroup as interruptions:  # A call's report found the run cancelled or taken over.
+            raise interruptions.exceptions[0] from None
+        private = len(scratch.private_results), scratch.view
         results = [_result(call, task.result(), scratch) for call, task in zip(wave, running, strict=True)]
-        if scratch_changed := len(scratch.private_results) > private:
+        if scratch_changed := (len(scratch.private_results), scratch.view) != private:
             await self._scratchpads.save(turn.run, scratch)
         outputs = [output for task in running if isinstance(output := task.result(), ToolOutput)]
         events = [*results, *(event for output in outputs for event in output.events)]
         await turn.log.write("held", self._lease_seconds, events, [turn.run] if scratch_changed else [])
         turn.run.last_tools = [*turn.run.last_tools, *(call.name for call in wave)][-_TOOLS_SHOWN:]
         _note_results(scope, results)
+
+    def _reporting(self, turn: Turn, call: PlannedCall, scope: ToolScope) -> ToolScope:
+        async def report(message: str) -> None:
+            await turn.log.write("held", self._lease_seconds, [ToolCallProgress(call_id=call.id, message=message)])
+
+        return replace(scope, report=report)
 
     async def _was_given(self, turn: Turn, log: CallLog, url: str) -> bool:
         if any(mentions(given, url) for given in turn.run.given_urls):
@@ -135,7 +145,7 @@ def _done_by_an_earlier_run(call: PlannedCall, scope: ToolScope) -> bool:
 
 
 async def _needs_approval(tool: Tool, arguments: Json, scope: ToolScope) -> bool:
-    if scope.catalog.grants.get(tool.name) == "ask":
+    if scope.catalog.grants.get(tool.name) == "ask" or tool.always_asks(arguments):
         return True
     waived = scope.catalog.policy.grants.get(tool.name) == "allow"
     return tool.is_risky is not None and not waived and await tool.is_risky(scope, arguments)
@@ -179,6 +189,8 @@ def _result(call: PlannedCall, outcome: ToolOutput | ToolFailure, scratch: Scrat
         scratch.private_results[call.id] = for_model(event(whole))
     if isinstance(outcome, ToolOutput) and outcome.places:
         scratch.place_searches.append(outcome.places)
+    if isinstance(outcome, ToolOutput) and outcome.view is not None:
+        scratch.view = {call.id: bounded(outcome.view, limits.TOOL_RESULT_CHARACTERS)}
     return event(stored)
 
 

@@ -7,6 +7,8 @@ export interface Step {
   arguments: Record<string, unknown>;
   /** How much of the reply had been written when the call was made. */
   at: number;
+  /** What a long call has done so far. */
+  progress?: string[];
   output?: string;
   error?: Problem;
 }
@@ -48,6 +50,10 @@ export function advance(before: Progress, { cursor, event }: Entry): Progress {
         ...progress,
         steps: [...steps, { id: event.call_id, name: event.name, arguments: event.arguments, at: text.length }],
       };
+    case "tool_call_progress":
+      return withResult(event.call_id, {
+        progress: [...(steps.find(({ id }) => id === event.call_id)?.progress ?? []), event.message],
+      });
     case "tool_call_completed":
       return {
         ...withResult(event.call_id, { output: event.output }),
