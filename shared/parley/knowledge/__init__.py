@@ -1,0 +1,1 @@
+"""What Parley keeps from past chats: summaries, search, history tools and lessons."""
