@@ -137,6 +137,7 @@ class Analyst:
             material=await report_on(run, self._chats, self._engine.runs),
             job={"run_id": run.id, "trusted": await self._provenance.only_the_owner_spoke(run)},
             limit=self._limit,
+            key_id=run.key_id,
         )
         return None
 

@@ -57,6 +57,7 @@ class Asides:
         material: str,
         job: Json,
         limit: RateLimit,
+        key_id: str | None,
     ) -> None:
         """Ask the chat's own model, with no tools. Raises `Conflict` if the chat has changed or has such a run."""
         about, now = context.chat, clock.now()
@@ -76,7 +77,7 @@ class Asides:
         message = chat.append("user", "subagent_task", material, run_id)
         aside = Aside(owner=about.owner, chat_id=about.id, kind=kind, own_chat_id=chat.id, job=job)
         brief = Brief(instructions=instructions, rounds=0, deadline=clock.after(_DEADLINE_SECONDS))
-        opening = Opening(limit, kind=kind, brief=brief, narrow=lambda _: ToolPolicy())
+        opening = Opening(limit, kind=kind, brief=brief, key_id=key_id, narrow=lambda _: ToolPolicy())
         # The check keeps a chat that has just been deleted from leaving a run that its purge never saw.
         opening.changes = [message, aside, about.unchanged(), *changes]
         await self._engine.launcher.launch(run_id, replace(context, chat=chat, history=[message]), opening)

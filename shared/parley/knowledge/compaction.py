@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 from parley.backends.due import Due
 from parley.backends.records import chat_partition
@@ -71,6 +72,24 @@ class Summary(Section):
         )
 
 
+class _Request(NamedTuple):
+    """What one turn has asked for, and has yet to get."""
+
+    chat_id: str
+    goal: int
+    steps: int
+    key_id: str | None
+    """The turn's key, whose spending limit it counts against."""
+
+    def due(self, owner: str) -> Due:
+        return Due(kind=COMPACT, owner=owner, target="/".join(str(part or "") for part in self), at=clock.now())
+
+    @classmethod
+    def of(cls, due: Due) -> "_Request":
+        chat_id, goal, steps, key_id = due.target.split("/")
+        return cls(chat_id, int(goal), int(steps), key_id or None)
+
+
 class Compaction:
     def __init__(self, store: Store, contexts: ContextReader, asides: Asides) -> None:
         self._store, self._contexts, self._asides = store, contexts, asides
@@ -80,18 +99,18 @@ class Compaction:
         run, chat = ending.run, ending.chat
         if run.kind == "compaction":
             await self._save(ending)
-        elif run.kind in OWNERS_OWN and run.status == "succeeded" and run.fading_through > chat.summarized_through:
+        elif run.fading_through > chat.summarized_through and _speaks_for_its_chat(run):
             # Going well into the window means that many turns pass before the next summary.
             goal = run.history_through - (run.history_through - run.fading_through) // 4
-            ending.changes.append(_step_due(run.owner, chat.id, goal, _STEPS_PER_TURN))
+            ending.changes.append(_Request(chat.id, goal, _STEPS_PER_TURN, run.key_id).due(run.owner))
 
     async def step_when_due(self, due: Due) -> None:
         """A step that cannot start is dropped. The chat's next turn asks again."""
-        chat_id, goal, steps = due.target.split("/")
         with suppress(NotFound, WrongState, ModelFailure, RateLimited):
-            await retrying(lambda: self._start(due.owner, chat_id, int(goal), int(steps)))
+            await retrying(lambda: self._start(due.owner, _Request.of(due)))
 
-    async def _start(self, owner: str, chat_id: str, goal: int, steps: int) -> None:
+    async def _start(self, owner: str, request: _Request) -> None:
+        chat_id, goal, steps, key_id = request
         context, (under_way, summary) = await self._contexts.read(
             owner,
             chat_id,
@@ -118,6 +137,7 @@ class Compaction:
             material="\n\n".join([f"Summary so far:\n{summary.text or '(none)'}", "New messages:", *entries]),
             job={"through": through, "goal": goal, "steps": steps - 1, "characters": characters},
             limit=self._limit,
+            key_id=key_id,
         )
 
     async def _save(self, ending: Ending) -> None:
@@ -136,11 +156,12 @@ class Compaction:
         summary.through = chat.summarized_through = job["through"]
         ending.changes += [summary, chat]
         if job["steps"] and summary.through < job["goal"] - 1:
-            ending.changes.append(_step_due(aside.owner, chat.id, job["goal"], job["steps"]))
+            ending.changes.append(_Request(chat.id, job["goal"], job["steps"], ending.run.key_id).due(aside.owner))
 
 
-def _step_due(owner: str, chat_id: str, goal: int, steps: int) -> Due:
-    return Due(kind=COMPACT, owner=owner, target=f"{chat_id}/{goal}/{steps}", at=clock.now())
+def _speaks_for_its_chat(run: RunRecord) -> bool:
+    """A caller who asked for a short window did so to spend less, and would pay for a summary every few turns."""
+    return run.kind in OWNERS_OWN and run.status == "succeeded" and not (run.tuning and run.tuning.messages)
 
 
 def _sizes(context: Context, summary: Summary) -> tuple[int, int]:

@@ -100,7 +100,7 @@ class Search:
     def __init__(self, store: Store, chats: Chats) -> None:
         self._store, self._chats = store, chats
         # Messages never change. So refining a query, as typing does, reads only those that are new.
-        self._folded = TTLCache[tuple[str, str, int, int], bytes](
+        self._folded: TTLCache[tuple[str, str, int, int], bytes] = TTLCache(
             _CACHE_BYTES, _CACHE_SECONDS, getsizeof=lambda folded: len(folded) + _ENTRY_BYTES
         )
 
