@@ -1,0 +1,34 @@
+"""Wires in SMS and WhatsApp."""
+
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter
+
+from parley.messaging.inbox import Inbox
+from parley.messaging.models import ANSWER_TEXTS, SEND_TEXT
+from parley.messaging.outbox import Outbox
+from parley.messaging.phones import Phones
+from parley.messaging.twilio import Twilio
+from parley.usage.rate_limit import RateLimit
+
+if TYPE_CHECKING:
+    from parley.app.services import Services
+
+
+def add(services: "Services") -> None:
+    store, engine, settings = services.store, services.engine, services.settings
+    twilio = Twilio(store, services.vault, services.outbound, settings.twilio_url)
+    phones = Phones(store, twilio)
+    inbox = Inbox(store, engine, phones, services.model_calls)
+    outbox = Outbox(store, engine, twilio, RateLimit(store, "texts", settings.texts_per_day, "day"))
+
+    engine.finisher.hooks.append(outbox.ended)
+    services.users.removal_hooks.append(phones.remove_all)
+    services.sweeper.handlers |= {ANSWER_TEXTS: inbox.answer, SEND_TEXT: outbox.deliver}
+
+    def router() -> APIRouter:
+        from parley.messaging import routes
+
+        return routes.router(twilio, phones, inbox)
+
+    services.routers.append(router)

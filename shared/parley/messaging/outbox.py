@@ -1,0 +1,110 @@
+"""Replies to phones. Each is written in the commit that ends its run, and stays until Twilio has taken it."""
+
+import textwrap
+from datetime import datetime, timedelta
+
+from parley.backends.due import Due
+from parley.backends.store import Change, Store, retrying
+from parley.chats.models import ChatRecord
+from parley.core import clock
+from parley.core.errors import RateLimited
+from parley.core.ids import jitter, new_id
+from parley.core.telemetry import log
+from parley.messaging.models import LABELS, MEDIA, Outgoing, Phone, TwilioAccount, address_of
+from parley.messaging.twilio import InDoubt, NotSent, Refused, Twilio
+from parley.turns.ending import Ending
+from parley.turns.engine import Engine
+from parley.usage.rate_limit import RateLimit
+
+_BODY_UNITS = 1600
+"""Twilio's limit. An emoji counts as two."""
+_DOUBT_LASTS = timedelta(seconds=30)
+"""Longer than a request can take, so no other process is still making it."""
+_FIRST_WAIT, _LONGEST_WAIT, _GIVE_UP = timedelta(seconds=5), timedelta(minutes=15), timedelta(days=1)
+
+
+def outgoing(phone: Phone, text: str) -> list[Change]:
+    """The writes that send this text to the phone."""
+    fits = len(text.encode("utf-16-le")) <= 2 * _BODY_UNITS
+    width = _BODY_UNITS if fits or max(text) <= "\uffff" else _BODY_UNITS // 2
+    parts = textwrap.wrap(text, width, replace_whitespace=False, expand_tabs=False, break_on_hyphens=False)
+    reply = Outgoing(
+        id=new_id("text"),
+        owner=phone.owner,
+        medium=phone.medium,
+        peer=phone.address,
+        chat_id=phone.chat_id,
+        parts=parts,
+        created_at=clock.now(),
+    )
+    return [reply, reply.due()]
+
+
+class Outbox:
+    def __init__(self, store: Store, engine: Engine, twilio: Twilio, limit: RateLimit) -> None:
+        self._store, self._engine, self._twilio, self._limit = store, engine, twilio, limit
+
+    async def ended(self, ending: Ending) -> None:
+        """What is typed into a phone's chat in the page is answered in the page alone."""
+        run, chat = ending.run, ending.chat
+        if chat.channel not in MEDIA or not run.background or run.status == "cancelled":
+            return
+        phone = await self._store.get(Phone, Phone.key_of(run.owner, chat.channel))
+        failure = f"This could not be finished. {run.error.message}" if run.error and run.kind == "turn" else None
+        text = "\n\n".join(filter(None, [ending.text.strip(), ending.notice or failure]))
+        if phone and phone.chat_id == chat.id and text:
+            ending.changes += outgoing(phone, text)
+
+    async def deliver(self, due: Due) -> datetime | None:
+        reply = await self._store.get(Outgoing, Outgoing.key_of(due.owner, due.target))
+        if reply is None:
+            return None
+        if reply.tried_at and clock.now() < reply.tried_at + _DOUBT_LASTS:
+            return reply.tried_at + _DOUBT_LASTS
+        account, phone = await self._store.get_many(
+            (TwilioAccount, TwilioAccount.key()), (Phone, Phone.key_of(reply.owner, reply.medium))
+        )
+        age, number = clock.now() - reply.created_at, account and account.number_for(reply.medium)
+        if not (number and phone and phone.address == reply.peer):
+            await self._give_up(reply, "The number has been removed.")
+        elif age > _GIVE_UP:
+            await self._give_up(reply, "Twilio did not take it within a day.")
+        else:
+            try:
+                await self._send(account, address_of(reply.medium, number), reply)
+            except (NotSent, InDoubt):
+                return clock.now() + min(max(age, _FIRST_WAIT), _LONGEST_WAIT) * jitter()
+            except RateLimited as capped:
+                await self._give_up(reply, capped.message)
+            except Refused as refusal:
+                await self._give_up(reply, f"Twilio refused it, with error {refusal}.")
+        return None
+
+    async def _send(self, account: TwilioAccount, sender: str, reply: Outgoing) -> None:
+        """An attempt is recorded before it is made, so one with no known outcome is looked up and not repeated."""
+        while reply.parts:
+            text = reply.parts[0]
+            if not (reply.tried_at and await self._twilio.has_sent(account, sender, reply.peer, text, reply.tried_at)):
+                reply.tried_at = clock.now()
+                await self._limit.commit_counted(reply.owner, reply)
+                try:
+                    await self._twilio.send(account, sender, reply.peer, text)
+                except NotSent:
+                    reply.tried_at = None
+                    await self._store.commit(reply)
+                    raise
+            reply.parts, reply.tried_at = reply.parts[1:], None
+            await self._store.commit(reply if reply.parts else reply.removal())
+
+    async def _give_up(self, reply: Outgoing, reason: str) -> None:
+        async def attempt() -> None:
+            notice: list[Change] = []
+            chat = await self._store.get(ChatRecord, ChatRecord.key_of(reply.owner, reply.chat_id or ""))
+            if chat and not chat.deleted:
+                text = f"A reply was not sent by {LABELS[reply.medium]}. {reason}"
+                _, notice = await self._engine.poster.post(chat, "run_update", text)
+            if current := await self._store.get(Outgoing, reply.table_key()):
+                await self._engine.commit(current.removal(), *notice)
+
+        log("text abandoned", text_id=reply.id, reason=reason)
+        await retrying(attempt)

@@ -1,0 +1,10 @@
+"""The limits that users of rooms can meet. docs/rooms.md lists them."""
+
+MEMBERS_PER_CHANNEL = 1000
+ROOMS_PER_USER = 500
+AGENTS_PER_CHANNEL = 10
+TOOLS_PER_AGENT = 100
+FILES_PER_MESSAGE = 10
+FILE_BYTES = 6 * 2**20
+FILE_NAME_CHARACTERS = 255
+WAIT_SECONDS = 15
