@@ -18,6 +18,7 @@ CUT = object()
 """In a script: drop the connection here."""
 TOKENS_READ, TOKENS_WRITTEN = 1000, 200
 SEALED_REASONING = "sealed-reasoning-9f2c"
+_ASIDES = ("You keep the running summary", "An assistant's turn failed")
 
 
 class Gate:
@@ -128,6 +129,7 @@ class ScriptedProvider(Loopback):
     def __init__(self):
         self.requests, self.objections, self._script = [], [], deque()
         self.media_requests, self._media_script = [], deque()
+        self.asides, self._aside_script = [], deque()
 
     @property
     def url(self):
@@ -136,6 +138,10 @@ class ScriptedProvider(Loopback):
     def will(self, *replies):
         """Answer the next requests with these. After them, every answer is "ok"."""
         self._script.extend(replies)
+
+    def will_for_asides(self, *replies):
+        """Summaries and analyses come when Parley chooses, so they have a script and a record of their own."""
+        self._aside_script.extend(replies)
 
     def will_for_media(self, *replies):
         """Answer the next image or audio requests with these: `refuse(…)`, `Reply(body=…)`, or a `Gate` to wait at."""
@@ -146,11 +152,13 @@ class ScriptedProvider(Loopback):
             return self._handle_media(exchange)
         request = Request(json.loads(exchange.body))
         request.path, request.headers = exchange.path, exchange.headers
-        self.requests.append(request)
+        aside = request.instructions.startswith(_ASIDES)
+        record, script = (self.asides, self._aside_script) if aside else (self.requests, self._script)
+        record.append(request)
         if objection := _objection_to(request):
             self.objections.append(objection)
             return exchange.answer(400, {"error": {"message": objection}})
-        reply = self._script.popleft() if self._script else say("ok")
+        reply = script.popleft() if script else say("ok")
         reply = reply(request) if callable(reply) else reply
         if reply.status == 0:
             raise ConnectionError

@@ -10,6 +10,7 @@ from parley.accounts.authenticator import Authenticator
 from parley.accounts.users import Users
 from parley.accounts.vault import Vault
 from parley.agents.service import Agents
+from parley.app.features import knowledge
 from parley.attachments.models import EXPIRE_ATTACHMENT
 from parley.attachments.service import Attachments
 from parley.attachments.uploads import Uploads
@@ -107,6 +108,7 @@ class Services:
         )
         self._add_images(requests)
         self._add_background_work()
+        knowledge.add(self)
 
     def _add_tools(self, vault: Vault) -> None:
         self.tool_settings = SettingsStore(self.store)

@@ -118,8 +118,8 @@ class RunRecord(Run, Record):
     prompt: str | None = None
     """What is asked, when that is not in the transcript."""
     brief: Brief | None = None
-    shown_from: int = 1
-    """The number of the first message that the model was shown. Those before it have left the window."""
+    fading_through: int = 0
+    """The number of the last message that has left the model's window, or soon will."""
     given_urls: list[str] = Field(default_factory=list)
     """URLs in the task that came from the user."""
     background: bool

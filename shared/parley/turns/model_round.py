@@ -70,7 +70,7 @@ class ModelRound:
         run, context = turn.run, await turn.read_context(self._contexts)
         catalog = await self._toolbox.catalog(run.owner, run.policy) if self._calls_tools(chosen) else None
         prompt = build_prompt(run, context, chosen.model, catalog, scratch, CallLog(turn.log.tail.rows))
-        request, run.shown_from = prompt.request, prompt.shown_from
+        request, run.fading_through = prompt.request, prompt.fading_through
         if any(prompt.images):
             urls = await asyncio.gather(
                 *(data_urls(self._attachments, run.owner, run.chat_id, each) for each in prompt.images)

@@ -10,7 +10,6 @@ from msgspec import json
 from parley.chats.models import Message
 from parley.core import clock
 from parley.core.events import Attachment
-from parley.core.ids import Place
 from parley.providers.catalog import ModelCard
 from parley.providers.exchange import EarlierRound, ModelRequest, ToolSpec, Utterance, estimate_tokens
 from parley.providers.failures import ModelFailure
@@ -25,7 +24,7 @@ from parley.turns.earlier_attempts import reminder_of
 from parley.turns.pictures import image_note, shown_images
 from parley.turns.scratch import Scratch
 from parley.turns.tool_prompt import LAST_ROUND, execution_facts, standing_instructions
-from parley.turns.window import TIMELINE_LINE_TOKENS, recent_turns, without_open_requests
+from parley.turns.window import TIMELINE_LINE_TOKENS, fading_through, recent_turns, without_open_requests
 
 _OPENING = Utterance("user", "[Messages posted in the background follow.]")
 _STEERING = "[Sent while you were working. Take it into account from here on.]"
@@ -42,7 +41,7 @@ class Prompt:
     request: ModelRequest
     images: list[list[Attachment]]
     """For each utterance, the images that the caller must still read into it."""
-    shown_from: int
+    fading_through: int
 
 
 def build_prompt(
@@ -69,7 +68,8 @@ def build_prompt(
         earlier_rounds=_earlier_rounds(scratch, calls),
     )
     history = without_open_requests(context.history) if run.prompt else context.history
-    window = recent_turns(history, profile, _make_room(request, model, question), sees_images=model.image_input)
+    room = _make_room(request, model, question)
+    window = recent_turns(history, profile, room, sees_images=model.image_input)
     shown = shown_images(window, model)
     timeline = _timeline(window, shown, context.chat.created_at)
     request.instructions = ["\n\n".join(stable), "\n\n".join([timeline, *notes])]
@@ -81,8 +81,7 @@ def build_prompt(
     images = [shown.get(message.id, []) for message in window] + [[] for _ in context.check_ins]
     if window[0].role == "assistant":  # Many chat templates insist that the user speaks first.
         request.conversation, images = [_OPENING, *request.conversation], [[], *images]
-    first = Place.of(window[0].id, "msg").number if window[0].id != run.id else run.history_through + 1
-    return Prompt(request, images, first)
+    return Prompt(request, images, fading_through(context.history, profile, room, model))
 
 
 def _stable(run: RunRecord, context: Context, profile: profiles.Profile, catalog: Catalog | None) -> list[str]:
