@@ -10,7 +10,7 @@ from tests.support.client import error_of, message_of
 from tests.support.provider import refuse, say
 
 ORIGIN = "https://app.example"
-OPEN_ROUTES = {"/healthz", "/api/uploads/{capability}"}
+OPEN_ROUTES = {"/healthz", "/api/uploads/{capability}", "/api/twilio/inbound"}
 BODIES = {
     "post_update": {"job": "a", "stage": "b", "text": "c"},
     "generate_image": {"prompt": "A cat"},

@@ -51,6 +51,9 @@ class UserUpdate(Input):
 
 
 class UserRecord(User, Record):
+    signed_in: bool = False
+    """A token of theirs has been used."""
+
     @staticmethod
     def key_of(user_id: str) -> Key:
         return Key(user_partition(user_id), "USER")

@@ -11,6 +11,7 @@ from parley.accounts.users import Users
 from parley.accounts.vault import Vault
 from parley.agents.service import Agents
 from parley.app.features import knowledge
+from parley.app.features import messaging, rooms
 from parley.attachments.models import EXPIRE_ATTACHMENT
 from parley.attachments.service import Attachments
 from parley.attachments.uploads import Uploads
@@ -109,6 +110,8 @@ class Services:
         self._add_images(requests)
         self._add_background_work()
         knowledge.add(self)
+        rooms.add(self)
+        messaging.add(self)
 
     def _add_tools(self, vault: Vault) -> None:
         self.tool_settings = SettingsStore(self.store)

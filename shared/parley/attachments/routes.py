@@ -4,32 +4,23 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
 
+from parley.attachments.direct import UploadGrant
+from parley.attachments.forms import form_with_file, read_form
 from parley.attachments.models import Variant
 from parley.attachments.service import Attachments
-from parley.attachments.uploads import NewUpload, UploadGrant, Uploads, refuse_if_too_large
+from parley.attachments.uploads import NewUpload, Uploads
 from parley.core import limits
 from parley.core.access import Reader, Runner
-from parley.core.errors import InvalidRequest
 from parley.core.events import Attachment
 from parley.core.ids import new_id
-from parley.core.schemas import HELD, Json, PathId
+from parley.core.schemas import HELD, PathId
 
-_FORM_OVERHEAD_BYTES = 64 * 1024
 _CONTENT_HEADERS = {
     "cache-control": "private, max-age=3600",
     "vary": "authorization",
     "content-security-policy": "sandbox",
 }
-
-
-def _form_with_file(*fields: str) -> Json:
-    """The form is read by hand, after the caller is known, so the schema is spelled out."""
-    properties = {name: {"type": "string"} for name in fields} | {"file": {"type": "string", "format": "binary"}}
-    schema = {"type": "object", "properties": properties, "required": ["file"]}
-    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
 
 
 def router(attachments: Attachments, uploads: Uploads) -> APIRouter:
@@ -38,12 +29,12 @@ def router(attachments: Attachments, uploads: Uploads) -> APIRouter:
     @routes.post(
         "/chats/{chat_id}/attachments",
         status_code=201,
-        openapi_extra=HELD | _form_with_file("client_draft_id", "client_source"),
+        openapi_extra=HELD | form_with_file("client_draft_id", "client_source"),
     )
     async def upload_attachment(chat_id: PathId, request: Request, caller: Runner) -> Attachment:
         """Stage an image for a message. On AWS a request carries about 4 MiB, so larger files need a direct upload."""
         await attachments.require_chat(caller.id, chat_id)
-        data, fields = await _read_form(request)
+        _, data, fields = await read_form(request, limits.UPLOAD_BYTES)
         draft_id, source = fields.get("client_draft_id"), fields.get("client_source")
         return await attachments.stage(caller.id, chat_id, new_id("att"), data, draft_id, source)
 
@@ -52,11 +43,11 @@ def router(attachments: Attachments, uploads: Uploads) -> APIRouter:
         """Begin a direct upload, which takes the full size on every backend."""
         return await uploads.grant(caller.id, chat_id, body or NewUpload())
 
-    @routes.post("/uploads/{capability}", status_code=204, openapi_extra=_form_with_file())
+    @routes.post("/uploads/{capability}", status_code=204, openapi_extra=form_with_file())
     async def receive_upload(capability: PathId, request: Request) -> None:
         """The `url` of a direct upload on a local server. The address is its own permission."""
-        blob = await uploads.blob_for(capability)
-        await uploads.receive(blob, (await _read_form(request))[0])
+        upload = await uploads.direct.opened_by(capability)
+        await uploads.direct.receive(upload, (await read_form(request, upload.max_bytes)).data)
 
     @routes.post("/chats/{chat_id}/attachments/uploads/{upload_id}/complete", status_code=201, openapi_extra=HELD)
     async def complete_upload(chat_id: PathId, upload_id: PathId, caller: Runner) -> Attachment:
@@ -80,15 +71,3 @@ def router(attachments: Attachments, uploads: Uploads) -> APIRouter:
         return StreamingResponse(content, media_type=attachment.mime_type, headers=headers)
 
     return routes
-
-
-async def _read_form(request: Request) -> tuple[bytes, dict[str, str]]:
-    request.scope[limits.BODY_LIMIT] = limits.UPLOAD_BYTES + _FORM_OVERHEAD_BYTES
-    try:
-        async with request.form(max_files=1, max_fields=10, max_part_size=limits.NAME_CHARACTERS) as form:
-            if isinstance(file := form.get("file"), UploadFile):
-                refuse_if_too_large(file.size or 0)
-                return await file.read(), {name: value for name, value in form.items() if isinstance(value, str)}
-    except HTTPException:
-        pass
-    raise InvalidRequest("file: send one image as multipart/form-data, with other fields of up to 200 characters.")

@@ -40,6 +40,8 @@ class Settings(BaseSettings):
 
     browser: str | None = None
     browser_sandbox: bool = True
+    twilio_url: Url = "https://api.twilio.com"
+    texts_per_day: int = Field(500, ge=1)
 
     lease_seconds: float = Field(15, ge=3)
     turns_per_minute: int = Field(120, ge=1)

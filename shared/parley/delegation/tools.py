@@ -44,7 +44,7 @@ class Delegator:
             _PARAMETERS,
             self._delegate,
             default_grant="deny",
-            offered=lambda occasion: occasion.kind != "child",
+            offered=lambda occasion: occasion.kind not in ("child", "room"),
         )
 
     async def _delegate(self, scope: ToolScope, given: Json) -> ToolOutput:
