@@ -1,0 +1,63 @@
+"""Keeps a task's secrets out of whatever is read from its pages, in the spellings that pages give them."""
+
+import html
+import re
+from base64 import b64encode
+from urllib.parse import unquote
+
+from parley.core.schemas import Json
+
+HIDDEN = "[hidden]"
+_DISTINCTIVE = 8
+"""A shorter value is also an ordinary word or number."""
+_TOKEN = re.compile(r"(?=[\w.-]*\d)[\w.-]{20,}")
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._patterns: dict[str, re.Pattern[str]] = {}
+
+    def learn_login(self, *secrets: str) -> None:
+        for secret in secrets:
+            self._learn(secret.strip())
+            self._learn(b64encode(secret.encode()).decode().rstrip("="))
+
+    def learn_cookie(self, value: str) -> None:
+        for secret in (value.strip('"'), unquote(value), *_TOKEN.findall(unquote(value))):
+            if len(secret) >= _DISTINCTIVE:
+                self._learn(secret)
+
+    def learn_session(self, session: Json) -> None:
+        """Sites also keep their content in local storage, so only what looks like a token is taken from there."""
+        for cookie in session["cookies"]:
+            self.learn_cookie(cookie["value"])
+        for origin in session["origins"]:
+            for token in _TOKEN.findall(" ".join(item["value"] for item in origin["localStorage"])):
+                self._learn(token)
+
+    def __call__(self, text: str) -> str:
+        for secret in sorted(self._patterns, key=len, reverse=True):  # One may hold another.
+            text = self._patterns[secret].sub(HIDDEN, text)
+        return text
+
+    def _learn(self, secret: str) -> None:
+        if secret not in self._patterns:
+            self._patterns[secret] = spellings_of(secret)
+
+
+def spellings_of(secret: str) -> re.Pattern[str]:
+    """Matches it in any case, and with any of its characters escaped for a URL, HTML, JSON or YAML."""
+    pattern = r"(?:\s|\+|%20)+".join("".join(map(_character, word)) for word in secret.split())
+    if len(secret) < _DISTINCTIVE:
+        pattern = rf"(?<![^\W_]){pattern}(?![^\W_])"
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def _character(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    in_url = "".join(f"%{byte:02x}" for byte in character.encode(errors="replace"))
+    escaped = [each for each in (in_url, html.escape(character), f"&#{ord(character)};") if each != character]
+    itself = "'{1,2}" if character == "'" else re.escape(character)
+    backslashed = rf"\\{{0,3}}(?:{itself}|\\u{ord(character):04x})"
+    return f"(?:{'|'.join([*map(re.escape, escaped), backslashed])})"
