@@ -1,9 +1,12 @@
 import re
+from contextlib import suppress
 
+import httpx
 import pytest
 
 from parley.providers.exchange import estimate_tokens
 from tests.knowledge.seeding import seeded_chat
+from tests.support.faults import FaultyTable
 from tests.support.loopback import eventually
 from tests.support.provider import Gate, refuse, say
 
@@ -132,3 +135,25 @@ def test_a_long_imported_chat_catches_up_in_bounded_steps(deployment, newcomer, 
     assert facts_in(" ".join([request.instructions, *request.conversation])) == set(range(1, 151))
     for aside in provider.asides:
         assert sum(estimate_tokens(message["content"]) for message in aside.messages) <= 6000
+
+
+@local
+@pytest.mark.parametrize("landed", [False, True], ids=["before", "after"])
+@pytest.mark.parametrize("write", range(3, 9))
+def test_a_crash_at_any_write_still_ends_in_one_summary_and_no_litter(deploy, provider, pass_time, write, landed):
+    provider.will_for_asides(keep_the_facts, keep_the_facts)
+    table = FaultyTable()
+    deployment = deploy(wrap_table=table.wrap)
+    chat = seeded_chat(deployment, deployment.add_user().connect(), facts(44))
+    table.fail_at(write, landed=landed, fatal=True, then=lambda: pass_time(60))
+    with suppress(httpx.TransportError):  # The turn's own two writes come first.
+        chat.send("One")
+    eventually(lambda: table.faulted)
+    deployment.stop()
+    deployment = deploy()
+    chat = chat.at(deployment)
+    settle(deployment)
+    assert (summarized(chat), chat.user.ok("GET", "/api/usage")["total"]["runs"]) == (36, 2)
+    assert not deployment.holds("subagent_task")
+    chat.send("Two")
+    assert facts_in(provider.requests[-1].instructions) == set(range(1, 37))

@@ -39,6 +39,8 @@ def marked(query, text):
         ('"red wine"', "wine, red", None),
         ("red beer", "red wine", None),
         ("かき", "かぎ", None),
+        ("하", "한글", None),
+        ("한", "한글", ["한"]),
         ("कल", "काल", None),
     ],
 )

@@ -27,7 +27,7 @@ def test_a_message_is_found_by_its_owner_from_its_turns_end_until_its_chat_is_de
                 "role": "assistant",
                 "created_at": reply["created_at"],
                 "excerpt": "At the Café Zürich",
-                "highlights": [[7, 11], [12, 18]],
+                "highlights": [{"start": 7, "end": 11}, {"start": 12, "end": 18}],
             }
         ],
         "coverage": {"chats": 1, "messages": 2, "complete": True},

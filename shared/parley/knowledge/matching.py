@@ -20,6 +20,8 @@ _PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae",
 _PLAIN |= {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2010": "-"}
 """Unicode gives these no decomposition, and keyboards lack them."""
 _DECORATED = re.compile(f"[{_OPTIONAL_MARKS}{''.join(_PLAIN)}]")
+_SYLLABLE_ENDS = "(?![\u3099\u309a\u11a8-\u11ff])"
+"""Folding takes kana and Hangul apart, and composing them again would be ten times as slow."""
 _TERM = re.compile(r'"([^"]*)"|([^\s"]+)')
 
 _EXCERPT_CHARACTERS = 240
@@ -31,7 +33,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", text).casefold()
-    return unicodedata.normalize("NFC", _DECORATED.sub(lambda found: _PLAIN.get(found[0], ""), decomposed))
+    return _DECORATED.sub(lambda found: _PLAIN.get(found[0], ""), decomposed)
 
 
 class Excerpt(NamedTuple):
@@ -47,7 +49,9 @@ class Query:
         if not terms:
             raise InvalidRequest("q: give a word to search for.")
         self._words = sorted({word.encode() for words in terms for word in words}, key=len, reverse=True)
-        patterns = sorted((r"\s+".join(map(re.escape, words)) for words in terms), key=len, reverse=True)
+        patterns = sorted(
+            (r"\s+".join(map(re.escape, words)) + _SYLLABLE_ENDS for words in terms), key=len, reverse=True
+        )
         self._terms, self._any_term = [re.compile(each) for each in patterns], re.compile("|".join(patterns))
 
     def may_match(self, folded: bytes) -> bool:

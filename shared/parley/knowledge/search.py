@@ -33,6 +33,13 @@ _Shelf = Literal["listed", "archived"]
 _SHELVES: tuple[_Shelf, ...] = ("listed", "archived")
 
 
+class Highlight(Schema):
+    """Where a term stands in an excerpt, in code points."""
+
+    start: int
+    end: int
+
+
 class Hit(Schema):
     chat_id: str
     chat_title: str
@@ -40,7 +47,7 @@ class Hit(Schema):
     role: Role
     created_at: datetime
     excerpt: str
-    highlights: list[tuple[int, int]] = Field(description="Where the terms start and end in `excerpt`, in code points.")
+    highlights: list[Highlight]
 
 
 class Coverage(Schema):
@@ -213,5 +220,5 @@ def _hit(query: Query, chat: ChatRecord, message: MessageRecord) -> Hit:
         role=message.role,
         created_at=message.created_at,
         excerpt=excerpt.text,
-        highlights=excerpt.highlights,
+        highlights=[Highlight(start=start, end=end) for start, end in excerpt.highlights],
     )
