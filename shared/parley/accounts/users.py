@@ -51,6 +51,11 @@ class UserUpdate(Input):
 
 
 class UserRecord(User, Record):
+    logins: list[str] = Field(default_factory=list)
+    """The names of their aliases at the identity provider."""
+    closed: bool = False
+    """The account is being deleted."""
+
     signed_in: bool = False
     """A token of theirs has been used."""
 
@@ -61,8 +66,8 @@ class UserRecord(User, Record):
     def table_key(self) -> Key:
         return self.key_of(self.id)
 
-    def index_key(self) -> Key:
-        return Key(_DIRECTORY, f"{(self.email or '')[:100]}#{self.id}")
+    def index_key(self) -> Key | None:
+        return None if self.closed else Key(_DIRECTORY, f"{(self.email or '')[:100]}#{self.id}")
 
 
 class Alias(Record):
@@ -116,14 +121,16 @@ class Users:
         """The login comes first, so a person whose email changes keeps their account."""
         aliases = [f"login:{issuer} {subject}", *([f"email:{verified_email}"] if verified_email else [])]
         if user_id := self._user_of.get(tuple(aliases)):
-            return await self.get(user_id)
+            remembered = await self._store.get(UserRecord, UserRecord.key_of(user_id))
+            if remembered and not remembered.closed:
+                return remembered
         user, _ = await self._find_or_create(aliases, verified_email, name)
         self._user_of[tuple(aliases)] = user.id
         return user
 
     async def update(self, user_id: str, update: UserUpdate | ProfileUpdate, *, by: str | None = None) -> UserRecord:
         async def attempt() -> UserRecord:
-            user = await self.get(user_id)
+            user = await self._open(user_id)
             update.apply_to(user)
             if user.id == by and (user.disabled or not user.operator):
                 raise WrongState("You cannot disable or demote yourself. Ask another operator.")
@@ -131,6 +138,23 @@ class Users:
             return user
 
         return await retrying(attempt)
+
+    async def close(self, user_id: str, *also: Change) -> None:
+        """Lock an account for good, and free its email and logins for a new one."""
+
+        async def attempt() -> None:
+            user = await self._open(user_id)
+            user.closed = user.disabled = True
+            names = [*user.logins, *([f"email:{user.email}"] if user.email else [])]
+            await self._store.commit(user, *(Delete(Alias.key_of(name)) for name in names), *also)
+
+        await retrying(attempt)
+
+    async def _open(self, user_id: str) -> UserRecord:
+        user = await self.get(user_id)
+        if user.closed:
+            raise NotFound("user", user_id)
+        return user
 
     async def _find_or_create(self, names: list[str], email: str | None, name: str | None) -> tuple[UserRecord, bool]:
         async def attempt() -> tuple[UserRecord, bool]:
@@ -142,6 +166,7 @@ class Users:
                 user = UserRecord(id=new_id("user"), name=name, created_at=clock.now())
             if missing := [each for each, alias in zip(names, aliases, strict=True) if alias is None]:
                 changes: list[Change] = [user, *(Alias(name=each, user_id=user.id) for each in missing)]
+                user.logins += [each for each in missing if each.startswith("login:")]
                 if f"email:{email}" in missing:
                     if user.email:  # Whoever is given the former address next must not reach this account.
                         changes.append(Delete(Alias.key_of(f"email:{user.email}")))

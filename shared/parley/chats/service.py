@@ -28,7 +28,11 @@ class Chats:
         return chat
 
     async def draft(self, owner: str, new: NewChat, chat_id: str | None = None) -> ChatRecord:
-        """A checked chat, for the caller to commit. An id that it chooses is `chat_` and 24 hexadecimal digits."""
+        """A checked chat, for the caller to commit.
+
+        An id that the caller chooses is `chat_` and 24 hexadecimal digits. No other chat, even another owner's or a
+        deleted one, may have had it: runs are named after their chat, and so are their executions.
+        """
         now = clock.now()
         chat = ChatRecord(
             id=chat_id or new_id("chat"),

@@ -71,18 +71,23 @@ class Client:
         """By direct upload, which takes the full size on every backend."""
         uploads = ("chats", chat_id, "attachments", "uploads")
         grant = await self.call("POST", *uploads, body={"client_source": "terminal"})
+        await self.post_file(grant, image)
+        return dict(await self.call("POST", *uploads, grant["id"], "complete"))
+
+    async def post_file(self, grant: dict[str, Any], data: bytes) -> None:
         form = aiohttp.FormData(grant["fields"], quote_fields=False)
-        form.add_field("file", io.BytesIO(image), filename="image")
+        form.add_field("file", io.BytesIO(data), filename="file")
         with self._reaching():  # Outside our session, because the key is not for the bucket.
             async with aiohttp.request("POST", urljoin(self.url, grant["url"]), data=form) as response:
                 if not response.ok:
                     raise Refused(f"The upload was refused with status {response.status}.")
-        return dict(await self.call("POST", *uploads, grant["id"], "complete"))
 
     async def download(self, chat_id: str, attachment_id: str) -> bytes:
-        address = self._address(("chats", chat_id, "attachments", attachment_id, "content"))
+        return await self.read("chats", chat_id, "attachments", attachment_id, "content")
+
+    async def read(self, *path: str, **query: str | int) -> bytes:
         with self._reaching():
-            async with self._http.get(address) as response:
+            async with self._http.get(self._address(path), params=query) as response:
                 await self._require_success(response)
                 return await response.read()
 

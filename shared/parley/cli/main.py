@@ -78,6 +78,47 @@ def chat(
     raise typer.Exit(run_chat(Client.locate(url, key, data), message, image or [], chat_id, latest, choices))
 
 
+@app.command("import")
+def import_chats(
+    file: Annotated[Path, typer.Argument(help="JSON, or a zip.", exists=True, dir_okay=False)],
+    agent: Annotated[str | None, typer.Option(help="Give every chat the agent with this id.")] = None,
+    url: Url = None,
+    key: Key = None,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Import an export of Parley's, ChatGPT's or Open WebUI's, or a list of messages."""
+    from parley.cli.client import Client
+    from parley.cli.transfer import import_file
+
+    raise typer.Exit(0 if import_file(Client.locate(url, key, data), file, agent) else 1)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="A new file. For one chat, .md gives Markdown.", dir_okay=False)],
+    chat_id: Annotated[str | None, typer.Option("--chat", help="Export only the chat with this id.")] = None,
+    url: Url = None,
+    key: Key = None,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Export your account as a zip, or one chat as JSON or Markdown."""
+    from parley.cli.client import Client
+    from parley.cli.transfer import export_to
+
+    export_to(Client.locate(url, key, data), file, chat_id)
+
+
+@app.command()
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new folder.", resolve_path=True)], data: Data = DEFAULT_DATA
+) -> None:
+    """Copy the local data folder consistently, even while the server runs."""
+    from parley.backends.local.backup import back_up
+
+    back_up(data, folder)
+    print(f"Backed up. To restore, run: parley serve --data {shlex.quote(str(folder))}")
+
+
 @users.command("add")
 def add_user(
     email: Annotated[str, typer.Argument(help="Counts as verified.")],

@@ -1,0 +1,138 @@
+"""Wires forks, share links, import, export and account deletion, and says what an account holds beside its chats."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter
+
+from parley.accounts.users import ProfileUpdate
+from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate
+from parley.backends.table import LAST
+from parley.core.errors import InvalidRequest, NotFound
+from parley.core.schemas import Json
+from parley.history.arrivals import Arrivals
+from parley.history.documents import Documents
+from parley.history.erasure import ERASE_ACCOUNT, Erasure
+from parley.history.exports import ExportRecord, Exports
+from parley.history.filling import DISCARD_UNFINISHED, discard_unfinished
+from parley.history.forks import Forks
+from parley.history.imports import ImportRecord, Imports
+from parley.history.sections import AccountSection, FindChat
+from parley.schedules.models import Schedule, ScheduleRequest
+
+if TYPE_CHECKING:
+    from parley.app.services import Services
+
+_AGENT_ID = re.compile(rf"{DEFAULT_AGENT}|agent_[0-9a-f]{{24}}")
+_AGENT_CHOICES = (
+    ("provider", "model"),
+    ("voice_provider", "voice_model"),
+    ("image_provider", "image_model"),
+    ("subagent_model",),
+)
+"""Each may name a provider that this account has yet to connect."""
+
+
+@dataclass(frozen=True)
+class History:
+    """Where other features hook in: `forks.hooks`, `imports.hooks` and `sections`."""
+
+    forks: Forks
+    imports: Imports
+    sections: list[AccountSection]
+
+
+def add(services: "Services") -> History:
+    store, blobs, sweeper, chats = services.store, services.backend.blobs, services.sweeper, services.chats
+    sections = [_profile(services), _agents(services), _schedules(services)]
+    forks = Forks(store, blobs, chats)
+    imports = Imports(store, blobs, sweeper, Arrivals(store, blobs, chats), services.agents.get, sections)
+    exports = Exports(store, blobs, sweeper, chats, services.attachments, sections)
+    erasure = Erasure(store, sweeper, services.users, chats, services.engine.deleter)
+    services.users.removal_hooks += [imports.delete_all, exports.delete_all]
+    sweeper.handlers |= {
+        DISCARD_UNFINISHED: partial(discard_unfinished, store),
+        ImportRecord.kind: imports.advance,
+        ExportRecord.kind: exports.advance,
+        ERASE_ACCOUNT: erasure.erase,
+    }
+
+    def build_router() -> APIRouter:
+        from parley.history import routes, transfer_routes
+        from parley.history.shares import Shares
+
+        router = APIRouter()
+        router.include_router(routes.fork_router(forks))
+        router.include_router(routes.share_router(Shares(store, chats), services.attachments))
+        router.include_router(routes.erasure_router(erasure, services.users))
+        router.include_router(transfer_routes.import_router(imports))
+        router.include_router(transfer_routes.export_router(exports, Documents(chats, services.attachments), chats))
+        return router
+
+    services.routers.append(build_router)
+    return History(forks, imports, sections)
+
+
+def _only(item: Json, fields: Iterable[str]) -> Json:
+    return {field: item[field] for field in fields if item.get(field) is not None}
+
+
+def _profile(services: "Services") -> AccountSection:
+    async def dump(owner: str) -> list[Json]:
+        user = await services.users.get(owner)
+        return [user.model_dump(mode="json", include={"email", "name", "timezone", "created_at"})]
+
+    async def restore(owner: str, item: Json, _: FindChat) -> None:
+        user = await services.users.get(owner)
+        unset = [field for field in ("name", "timezone") if getattr(user, field) is None]
+        await services.users.update(owner, ProfileUpdate(**_only(item, unset)))
+
+    return AccountSection("profile", dump, restore, before_chats=True)
+
+
+def _agents(services: "Services") -> AccountSection:
+    store, agents = services.store, services.agents
+
+    async def dump(owner: str) -> list[Json]:
+        stored = await store.all_between(AgentRecord, AgentRecord.key_of(owner, ""), AgentRecord.key_of(owner, LAST))
+        return [agent.model_dump(mode="json", include=set(Agent.model_fields)) for agent in stored]
+
+    async def restore(owner: str, item: Json, _: FindChat) -> None:
+        """An agent that the account has already, or a default one that it has changed, stays as it is."""
+        agent_id = str(item.get("id"))
+        if not _AGENT_ID.fullmatch(agent_id):
+            raise InvalidRequest("id: it is not the id of an agent.")
+        plain = AgentUpdate(**_only(item, AgentUpdate.model_fields.keys() - set(chain(*_AGENT_CHOICES))))
+        if await store.get(AgentRecord, AgentRecord.key_of(owner, agent_id)):
+            return
+        await store.commit(AgentRecord(id=agent_id, owner=owner, name=plain.name))
+        await agents.update(owner, agent_id, plain)
+        for fields in _AGENT_CHOICES:
+            with suppress(InvalidRequest, NotFound):
+                await agents.update(owner, agent_id, AgentUpdate(**_only(item, fields)))
+
+    return AccountSection("agents", dump, restore, before_chats=True)
+
+
+def _schedules(services: "Services") -> AccountSection:
+    schedules = services.schedules
+
+    async def dump(owner: str) -> list[Json]:
+        live = [each for each in await schedules.all(owner) if each.status != "done"]
+        return [each.model_dump(mode="json", include=set(Schedule.model_fields)) for each in live]
+
+    async def restore(owner: str, item: Json, find_chat: FindChat) -> None:
+        """It arrives paused, since the one that it was copied from may still be running."""
+        request = ScheduleRequest(**_only(item, ScheduleRequest.model_fields))
+        if (chat_id := await find_chat(str(item.get("chat_id")))) is None:
+            raise InvalidRequest("This schedule's chat was not imported.")
+        same = (chat_id, request.instruction, request.cron, request.interval_seconds)
+        if all((s.chat_id, s.instruction, s.cron, s.interval_seconds) != same for s in await schedules.all(owner)):
+            await schedules.act(owner, (await schedules.create(owner, chat_id, request, [], None)).id, "pause")
+
+    return AccountSection("schedules", dump, restore)
