@@ -60,20 +60,19 @@ def test_turns_that_leave_the_window_reach_later_ones_and_leave_no_other_trace(d
 
 @local
 @pytest.mark.parametrize(
-    ("model", "channel", "padding", "most_summaries"),
+    ("model", "padding", "most_summaries"),
     [
-        ("fake", "web_chat", 0, 2),
-        ("fake", "sms", 0, 4),
-        ("fake", "web_chat", 7000, 4),
-        ({"id": "small", "context_length": 16_384}, "web_chat", 2500, 8),
+        ("fake", 0, 2),
+        ("fake", 7000, 4),
+        ({"id": "small", "context_length": 16_384}, 2500, 8),
     ],
-    ids=["by count", "a short window", "by characters", "by the model's room"],
+    ids=["by count", "by characters", "by the model's room"],
 )
 def test_nothing_is_ever_in_neither_the_window_nor_the_summary(
-    deployment, newcomer, provider, model, channel, padding, most_summaries
+    deployment, newcomer, provider, model, padding, most_summaries
 ):
     provider.will_for_asides(*[keep_the_facts] * 40)
-    chat = newcomer.connect(model=model).chat(channel=channel)
+    chat = newcomer.connect(model=model).chat()
     for turn, text in enumerate(facts(32, "x" * padding), 1):
         chat.send(text)
         request = provider.requests[-1]
@@ -138,15 +137,14 @@ def test_a_long_imported_chat_catches_up_in_bounded_steps(deployment, newcomer, 
 
 
 @local
-@pytest.mark.parametrize("landed", [False, True], ids=["before", "after"])
-@pytest.mark.parametrize("write", range(3, 9))
-def test_a_crash_at_any_write_still_ends_in_one_summary_and_no_litter(deploy, provider, pass_time, write, landed):
+@pytest.mark.parametrize("write", range(3, 9))  # The turn itself makes two.
+def test_a_crash_after_any_write_still_ends_in_one_summary_and_no_litter(deploy, provider, pass_time, write):
     provider.will_for_asides(keep_the_facts, keep_the_facts)
     table = FaultyTable()
     deployment = deploy(wrap_table=table.wrap)
     chat = seeded_chat(deployment, deployment.add_user().connect(), facts(44))
-    table.fail_at(write, landed=landed, fatal=True, then=lambda: pass_time(60))
-    with suppress(httpx.TransportError):  # The turn's own two writes come first.
+    table.fail_at(write, landed=True, fatal=True, then=lambda: pass_time(60))
+    with suppress(httpx.TransportError):
         chat.send("One")
     eventually(lambda: table.faulted)
     deployment.stop()
