@@ -42,6 +42,10 @@ class ExportRecord(Export, JobRecord):
     listing: str | None = None
     message_total: int | None = None
 
+    @property
+    def folder(self) -> str:
+        return f"transient/exports/{self.owner}/{self.id}"
+
 
 class Exports(Jobs[ExportRecord]):
     def __init__(
@@ -94,6 +98,9 @@ class Exports(Jobs[ExportRecord]):
         job.parts, job.byte_size, job.listing = await writer.finish()
         job.part_count = len(job.parts)
         job.end()
+
+    async def _discard_files(self, job: ExportRecord) -> None:
+        await self._blobs.delete_folder(job.folder)
 
     async def _write(self, job: ExportRecord, writer: "ZipWriter") -> AsyncIterator[None]:
         """Adds what the zip lacks, and pauses after each file."""

@@ -1,26 +1,28 @@
 """Imports a small file within its request, and a large one as a job."""
 
-import hmac
+import asyncio
+import hashlib
 import io
-import re
+import math
 import time
 from collections.abc import Awaitable, Callable
-from datetime import datetime
 from functools import partial
 from typing import ClassVar
 
 from pydantic import Field
 
+from parley.attachments.direct import DirectUploads, PendingUpload, UploadGrant
+from parley.attachments.models import upload_blob
 from parley.backends.ports import Blobs
 from parley.backends.store import Store, retrying
 from parley.backends.sweeper import Sweeper
+from parley.backends.table import ANY
 from parley.chats.models import Chat, ChatRecord
 from parley.chats.service import RequireAgent
-from parley.core import clock, limits
+from parley.core import limits
 from parley.core.access import Caller
-from parley.core.errors import InvalidRequest, NotFound, TooLarge, WrongState
-from parley.core.ids import new_id, new_token
-from parley.core.schemas import Schema
+from parley.core.errors import InvalidRequest, TooLarge, WrongState
+from parley.core.ids import new_id
 from parley.history import jobs
 from parley.history.arrivals import Arrivals
 from parley.history.jobs import Job, JobRecord, Jobs
@@ -28,9 +30,7 @@ from parley.history.parts import PART_BYTES, PartsFile
 from parley.history.report import Report, Tally
 from parley.history.sections import AccountSection
 
-_GRANT_SECONDS = 3600
 _SAVE_SECONDS = 1
-_CAPABILITY = re.compile(r"(user_[0-9a-f]{24})-(import_[0-9a-f]{24})-([0-9a-f]{48})-([0-9]{1,6})")
 
 
 class Imported(Report):
@@ -43,18 +43,18 @@ class Import(Report, Job):
     part_bytes: int = Field(default=PART_BYTES, description="The size of every part but the last.")
 
 
-class PartGrant(Schema):
-    url: str = Field(description="POST a form here with no token: `fields`, and then `file`. It may be relative.")
-    fields: dict[str, str]
-    expires_at: datetime
-
-
 class ImportRecord(Import, Tally, JobRecord):
     kind: ClassVar[str] = "import"
-    secret: str
 
-    def takes_part(self, number: int) -> bool:
-        return self.status == "uploading" and 0 <= number * PART_BYTES < self.byte_size
+    @property
+    def upload_ids(self) -> list[str]:
+        """One for each part."""
+        numbers = range(math.ceil(self.byte_size / PART_BYTES))
+        return [f"part_{hashlib.sha256(f'{self.id}/{number}'.encode()).hexdigest()[:24]}" for number in numbers]
+
+    def upload_of(self, upload_id: str) -> PendingUpload:
+        """Granting a part again replaces its grant."""
+        return PendingUpload(id=upload_id, owner=self.owner, place=self.id, max_bytes=PART_BYTES, version=ANY)
 
 
 class Imports(Jobs[ImportRecord]):
@@ -69,6 +69,7 @@ class Imports(Jobs[ImportRecord]):
     ) -> None:
         super().__init__(ImportRecord, store, blobs, sweeper)
         self._arrivals, self._require_agent, self._sections = arrivals, require_agent, sections
+        self._uploads = DirectUploads(store, blobs)
         self.hooks: list[Callable[[str, str], Awaitable[None]]] = []
         """Each takes the owner and the id of a chat that has just arrived. After a crash it may be called again."""
 
@@ -103,28 +104,17 @@ class Imports(Jobs[ImportRecord]):
             byte_size=byte_size,
             agent_id=agent_id,
             with_settings=caller.has("admin"),
-            secret=new_token(24),
         )
         return await self._add(job)
 
-    async def grant(self, owner: str, import_id: str, number: int) -> PartGrant:
-        job = await self.get(owner, import_id)
-        if not job.takes_part(number):
-            raise WrongState(f"This import takes no part {number}. It has started, or the file is not that long.")
-        form = await self._blobs.grant_upload(f"{job.folder}/{number}", PART_BYTES, _GRANT_SECONDS)
-        url, fields = form or (f"/api/imports/uploads/{owner}-{job.id}-{job.secret}-{number}", {})
-        return PartGrant(url=url, fields=fields, expires_at=min(clock.after(_GRANT_SECONDS), job.expires_at))
+    async def grant(self, owner: str, import_id: str, number: int) -> UploadGrant:
+        async def attempt() -> UploadGrant:
+            job = await self.get(owner, import_id)
+            if job.status != "uploading" or not 0 <= number < len(job.upload_ids):
+                raise WrongState(f"This import takes no part {number}. It has started, or the file is not that long.")
+            return await self._uploads.grant(job.upload_of(job.upload_ids[number]), job.unchanged())
 
-    async def blob_for(self, capability: str) -> str:
-        """Where a part goes on a backend whose blobs take no uploads themselves."""
-        if parts := _CAPABILITY.fullmatch(capability):
-            job, number = await self._store.get(ImportRecord, ImportRecord.key_of(parts[1], parts[2])), int(parts[4])
-            if job and hmac.compare_digest(job.secret, parts[3]) and job.takes_part(number):
-                return f"{job.folder}/{number}"
-        raise NotFound("open upload", "at this address")
-
-    async def receive(self, blob: str, data: bytes) -> None:
-        await self._blobs.put(blob, data)
+        return await retrying(attempt)
 
     async def start(self, owner: str, import_id: str) -> ImportRecord:
         """Starting it again does nothing."""
@@ -142,7 +132,7 @@ class Imports(Jobs[ImportRecord]):
         from parley.history.reading import Reading
 
         await self._announce(job)
-        file = io.BufferedReader(PartsFile(self._blobs, job.folder, job.byte_size))
+        file = io.BufferedReader(PartsFile(self._blobs, list(map(upload_blob, job.upload_ids)), job.byte_size))
         began = saved = None
         async for _ in Reading(self._arrivals, job, partial(self._save, job)).steps(file, self._sections):
             await self._announce(job)
@@ -158,7 +148,10 @@ class Imports(Jobs[ImportRecord]):
     async def _take_step(self, job: ImportRecord) -> None:
         await super()._take_step(job)
         if job.status != "running":
-            await self._blobs.delete_folder(job.folder)
+            await self._discard_files(job)
+
+    async def _discard_files(self, job: ImportRecord) -> None:
+        await asyncio.gather(*(self._uploads.close(job.upload_of(each)) for each in job.upload_ids))
 
     async def _announce(self, tally: Tally) -> None:
         if tally.unannounced:

@@ -1,6 +1,7 @@
 """Long work in short steps. A due item drives each job, so it goes on after a crash or a function's time limit."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from datetime import datetime
 from typing import ClassVar, Generic, Literal, TypeVar
 
@@ -47,16 +48,8 @@ class JobRecord(Job, Record):
     def key_of(cls, owner: str, job_id: str) -> Key:
         return Key(user_partition(owner), f"{cls.kind.upper()}#{job_id}")
 
-    @classmethod
-    def folder_of(cls, owner: str, job_id: str) -> str:
-        return f"transient/uploads/{owner}/{job_id}"
-
     def table_key(self) -> Key:
         return self.key_of(self.owner, self.id)
-
-    @property
-    def folder(self) -> str:
-        return self.folder_of(self.owner, self.id)
 
     def due(self) -> Due:
         at = clock.after(START_SECONDS) if self.status == "running" else self.expires_at
@@ -78,8 +71,11 @@ class Jobs(ABC, Generic[J]):
     async def _step(self, job: J) -> None:
         """Work for about `STEP_SECONDS`, calling `_save` on the way, and `job.end` if nothing is left."""
 
+    @abstractmethod
+    async def _discard_files(self, job: J) -> None: ...
+
     async def get(self, owner: str, job_id: str) -> J:
-        job = await self._store.get(self._record, self._record.key_of(owner, job_id))
+        job = await self._find(owner, job_id)
         if job is None:
             raise NotFound(self._record.kind, job_id)
         return job
@@ -89,28 +85,33 @@ class Jobs(ABC, Generic[J]):
 
     async def delete(self, owner: str, job_id: str) -> None:
         job = await self.get(owner, job_id)
-        await self._store.commit(Delete(job.table_key()))
-        await self._blobs.delete_folder(job.folder)
-        await self._store.commit(Delete(job.due().table_key()))  # Last, so that a crash strands no blob.
+        await self._discard_files(job)  # First, so that a crash strands none.
+        await self._store.commit(Delete(job.table_key()), Delete(job.due().table_key()))
         await self._sweeper.disarm(job.due())
 
     async def delete_all(self, owner: str) -> None:
         for job in await self._all(owner):
-            await self.delete(owner, job.id)
+            with suppress(NotFound):
+                await self.delete(owner, job.id)
 
     async def advance(self, due: Due) -> datetime | None:
-        job = await self._store.get(self._record, self._record.key_of(due.owner, due.target))
+        job = await self._find(due.owner, due.target)
         if job is None:
-            await self._blobs.delete_folder(self._record.folder_of(due.owner, due.target))
             return None
         if job.status != "running":
-            return job.expires_at if clock.now() < job.expires_at else await self._expire(job)
+            if clock.now() < job.expires_at:
+                return job.expires_at
+            await self.delete(job.owner, job.id)
+            return None
         if job.held_until and clock.now() < job.held_until:
             return clock.after(_RETURN_SECONDS)
         try:
             await self._take_step(job)
-        except Conflict:  # It was deleted, or another worker has it. A look at it will tell which.
-            return await self.advance(due)
+        except Conflict:  # Another worker has it, or it was deleted while this one was writing.
+            if await self._find(job.owner, job.id):
+                return clock.after(_RETURN_SECONDS)
+            await self._discard_files(job)
+            return None
         return clock.now() if job.status == "running" else job.expires_at
 
     async def _take_step(self, job: J) -> None:
@@ -143,9 +144,8 @@ class Jobs(ABC, Generic[J]):
         await self._sweeper.arm(due)
         return job
 
-    async def _expire(self, job: J) -> None:
-        await self._store.commit(job.removal())
-        await self._blobs.delete_folder(job.folder)
+    async def _find(self, owner: str, job_id: str) -> J | None:
+        return await self._store.get(self._record, self._record.key_of(owner, job_id))
 
     async def _all(self, owner: str) -> list[J]:
         first, last = (self._record.key_of(owner, end) for end in ("", LAST))

@@ -1,7 +1,8 @@
-"""A large file that is stored as numbered blobs, and read as if it were one."""
+"""A large file that is stored as a row of blobs, and read as if it were one."""
 
 import asyncio
 import io
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -21,8 +22,8 @@ _FETCH_SECONDS = 60
 class PartsFile(io.RawIOBase):
     """Make it on the event loop, and read it in a thread. It can seek, as a zip needs, and uses no disk."""
 
-    def __init__(self, blobs: Blobs, folder: str, size: int) -> None:
-        self._blobs, self._folder, self._size, self._position = blobs, folder, size, 0
+    def __init__(self, blobs: Blobs, names: Sequence[str], size: int) -> None:
+        self._blobs, self._names, self._size, self._position = blobs, names, size, 0
         self._loop, self._parts = asyncio.get_running_loop(), LRUCache[int, bytes](_PARTS_IN_MEMORY)
 
     def readable(self) -> bool:
@@ -56,7 +57,7 @@ class PartsFile(io.RawIOBase):
 
     async def _fetch(self, number: int) -> bytes:
         try:
-            data = b"".join([piece async for piece in self._blobs.get(f"{self._folder}/{number}")])
+            data = b"".join([piece async for piece in self._blobs.get(self._names[number])])
         except BlobMissing:
             data = b""
         if len(data) != min(PART_BYTES, self._size - number * PART_BYTES):

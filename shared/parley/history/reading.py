@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import islice
 from typing import IO, Any, TypeVar
 
 from msgspec import json
@@ -47,7 +46,7 @@ class Reading:
             tally.documents_done, tally.items_done, behind = tally.documents_done + 1, 0, behind + document.size
 
     async def _items(self, document: Document) -> AsyncIterator[Any]:
-        items = islice(self._source.items(document), self._tally.items_done, None)
+        items = self._source.items(document, self._tally.items_done)
         try:
             while (item := await _in_thread(next, items, _END)) is not _END:
                 yield item

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -21,6 +20,8 @@ from parley.history.sections import FOLDER, AccountSection
 
 _CHATGPT_CHATS = re.compile(r"conversations(-\d+)?\.json")
 _FILE_ID = re.compile(r"att_\w+|file[-_][A-Za-z0-9]+")
+_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_DEEPEST = 500
 _PEEK_BYTES = 256
 _ESCAPE = re.compile(rb"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
 """Its group is half a character, such as an emoji that was cut in two. The parser would give up the file at one."""
@@ -50,22 +51,20 @@ class Source:
         self._files = {found[0]: each for path, each in members.items() if (found := _FILE_ID.match(path.name))}
         self.documents = _documents(members, sections)
 
-    def items(self, document: Document) -> Iterator[Any]:
+    def items(self, document: Document, skip: int) -> Iterator[Any]:
         """Raises `InvalidRequest` or `TooLarge` where the document can be read no further."""
         if document.size > limits.IMPORT_JSON_BYTES:
             raise TooLarge(f"It holds more JSON than the limit of {limits.IMPORT_JSON_BYTES // 2**20} MiB. Split it.")
         with _explained():
             stream = self._zip.open(document.member) if self._zip and document.member else self._file
-            stream.seek(0)
-            encoding = json.detect_encoding(stream.read(4))
-            first_event, _ = next(ijson.basic_parse(_JsonText(stream, encoding), buf_size=_PEEK_BYTES))
-            text = _JsonText(stream, encoding)
-            items = ijson.items(text, "item" if first_event == "start_array" else "", multiple_values=True)
-            for item in items:
-                if isinstance(item, dict) and "role" in item:  # These are one chat's messages.
-                    item = {"messages": list(chain([item], items))}
+            text = _JsonText(stream)
+            items = _values(ijson.basic_parse(text, multiple_values=True), skip)
+            for position, item in enumerate(items):
+                if position == 0 and isinstance(item, dict) and "role" in item:  # These are one chat's messages.
+                    item = {"messages": [item, *items]}
                 text.count, self.bytes_read = 0, stream.tell()
-                yield item
+                if position >= skip:
+                    yield item
 
     def file(self, file_id: str) -> bytes | None:
         member = self._files.get(file_id)
@@ -80,7 +79,9 @@ class Source:
 class _JsonText:
     """A document from its start, in UTF-8."""
 
-    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+    def __init__(self, stream: IO[bytes]) -> None:
+        stream.seek(0)
+        encoding = json.detect_encoding(stream.read(4))
         stream.seek(0)
         self._stream = codecs.EncodedFile(stream, "utf-8", encoding)
         self.count = 0
@@ -97,6 +98,26 @@ class _JsonText:
         if self.count > limits.IMPORT_CHAT_BYTES:
             raise TooLarge(f"A chat in it is larger than the limit of {limits.IMPORT_CHAT_BYTES // 2**20} MiB.")
         return data
+
+
+def _values(events: Iterator[tuple[str, Any]], skip: int) -> Iterator[Any]:
+    """Each top-level value, or each entry of one that is a list. Those to skip come as `None`, but for the first.
+
+    `ijson.items` spells out the path to every value, which for deep nesting takes gigabytes.
+    """
+    position, depth, in_list, builder = 0, 0, False, ijson.ObjectBuilder()
+    for event, value in events:
+        if depth == 0 and event == ("end_array" if in_list else "start_array"):
+            in_list = not in_list
+            continue
+        depth += _NESTING.get(event, 0)
+        if depth > _DEEPEST:
+            raise InvalidRequest("It is nested too deeply.")
+        if not 0 < position < skip:
+            builder.event(event, value)
+        if depth == 0:
+            yield builder.value
+            position, builder = position + 1, ijson.ObjectBuilder()
 
 
 def _documents(members: dict[PurePosixPath, ZipInfo], sections: Sequence[AccountSection]) -> list[Document]:

@@ -1,30 +1,25 @@
 """Import and export."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Annotated, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
 
+from parley.attachments.direct import UploadGrant
 from parley.chats.service import Chats
 from parley.core import limits
 from parley.core.access import Reader, Runner
-from parley.core.errors import InvalidRequest
-from parley.core.schemas import HELD, Input, Json, Name, Page, PageCursor, PageLimit, PathId
+from parley.core.schemas import HELD, Input, Name, Page, PageCursor, PageLimit, PathId
 from parley.history.documents import Documents, file_stem
 from parley.history.exports import Export, Exports
-from parley.history.imports import Import, Imported, Imports, PartGrant
-from parley.history.parts import PART_BYTES
+from parley.history.imports import Import, Imported, Imports
 
-_FORM_OVERHEAD_BYTES = 64 * 1024
 _CHUNK_BYTES = 64 * 1024
-_BINARY = {"type": "string", "format": "binary"}
-_FORM = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+_FILE = {"application/json": {"schema": {}}, "application/zip": {"schema": {"type": "string", "format": "binary"}}}
+"""The body is read by hand, after the caller is known, so its schema is spelled out."""
 
 
 class NewImport(Input):
@@ -33,18 +28,13 @@ class NewImport(Input):
     agent_id: Name | None = Field(default=None, description="The agent that every chat is given.")
 
 
-def _body(schemas: Json) -> Json:
-    """The body is read by hand, after the caller is known, so its schema is spelled out."""
-    return {"requestBody": {"required": True, "content": {kind: {"schema": each} for kind, each in schemas.items()}}}
-
-
 def import_router(imports: Imports) -> APIRouter:
     routes = APIRouter(prefix="/api", tags=["history"])
 
     @routes.post(
         "/chats/import",
         status_code=201,
-        openapi_extra=HELD | _body({"application/json": {}, "application/zip": _BINARY}),
+        openapi_extra=HELD | {"requestBody": {"required": True, "content": _FILE}},
     )
     async def import_chats(request: Request, caller: Runner, agent_id: Name | None = None) -> Imported:
         """Import the body, which is an export or a list of messages. A large file needs `POST /api/imports`."""
@@ -56,13 +46,8 @@ def import_router(imports: Imports) -> APIRouter:
         """Begin to import a file of any size. Upload its parts, and then start it."""
         return await imports.begin(caller, body.name, body.byte_size, body.agent_id)
 
-    @routes.post("/imports/uploads/{capability}", status_code=204, openapi_extra=_body({"multipart/form-data": _FORM}))
-    async def receive_import_part(capability: PathId, request: Request) -> None:
-        """The `url` of a part on a local server. The address is its own permission."""
-        await imports.receive(await imports.blob_for(capability), await _read_part(request))
-
     @routes.post("/imports/{import_id}/parts/{number}", status_code=201)
-    async def grant_import_part(import_id: PathId, number: int, caller: Runner) -> PartGrant:
+    async def grant_import_part(import_id: PathId, number: int, caller: Runner) -> UploadGrant:
         """Where to upload one part of the file. They count from 0."""
         return await imports.grant(caller.id, import_id, number)
 
@@ -159,12 +144,3 @@ async def _in_chunks(content: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             yield bytes(pending)
             pending.clear()
     yield bytes(pending)
-
-
-async def _read_part(request: Request) -> bytes:
-    request.scope[limits.BODY_LIMIT] = PART_BYTES + _FORM_OVERHEAD_BYTES
-    with suppress(HTTPException):
-        async with request.form(max_files=1, max_fields=10) as form:
-            if isinstance(file := form.get("file"), UploadFile):
-                return await file.read()
-    raise InvalidRequest("file: send one part as multipart/form-data.")

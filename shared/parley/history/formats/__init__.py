@@ -29,10 +29,7 @@ def read_chat(item: object) -> Arrival:
 
 
 def as_json(item: object) -> bytes:
-    try:
-        return _ENCODER.encode(item)
-    except RecursionError:
-        raise InvalidRequest("It is nested too deeply.") from None
+    return _ENCODER.encode(item)
 
 
 def name_of(item: object) -> str | None:
