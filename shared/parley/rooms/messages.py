@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate, takewhile
 from weakref import WeakValueDictionary
@@ -83,8 +82,10 @@ class Messages:
         message = head.append(user_id, new.text, [RoomFile(**dict(file)) for file in files])
         message.client_message_id, seat.read_seq = new.client_message_id, message.seq
         key = SendKey(room_id=room_id, sender_id=user_id, client_message_id=new.client_message_id, seq=message.seq)
+        message.mentions = _mentioned(new.text, roster) if roster else []
+        owed = [Mention(room_id=room_id, seq=message.seq, participant_id=each) for each in message.mentions]
         # The seat's version refuses a sender who has just been removed.
-        changes: list[Change] = [head, seat, message, key, *published, *_mentions(message, roster)]
+        changes: list[Change] = [head, seat, message, key, *published, *owed, *(each.due() for each in owed)]
         changes += [note_change(each) for each in head.pair if each != user_id]
         await self._store.commit(*changes)
         self._sweeper.act_on(changes)
@@ -112,12 +113,7 @@ def _fitting(messages: list[MessageRecord]) -> list[MessageRecord]:
     return [message for message, size in zip(messages, sizes, strict=True) if size <= _PAGE_CHARACTERS]
 
 
-def _mentions(message: MessageRecord, roster: Roster | None) -> Iterable[Change]:
+def _mentioned(text: str, roster: Roster) -> list[str]:
     """Only a person's message comes this way, so agents never set each other off."""
-    if roster is None:
-        return
-    handles = {handle.casefold() for handle in _MENTION.findall(message.text)}
-    for agent in roster.agents:
-        if agent.handle.casefold() in handles:
-            mention = Mention(room_id=message.room_id, seq=message.seq, participant_id=agent.id)
-            yield from (mention, mention.due())
+    handles = {handle.casefold() for handle in _MENTION.findall(text)}
+    return [agent.id for agent in roster.agents if agent.handle.casefold() in handles]

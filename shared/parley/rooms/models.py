@@ -101,6 +101,7 @@ class RoomMessage(Schema):
     client_message_id: str | None = None
     text: str
     files: list[RoomFile] = Field(default_factory=list)
+    mentions: list[str] = Field(default_factory=list, description="The agents that will each answer it.")
     reply_to: int | None = Field(default=None, description="The `seq` of the mention that an agent is answering.")
     created_at: datetime
 

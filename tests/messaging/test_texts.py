@@ -1,0 +1,164 @@
+import json
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from parley.core import clock
+from tests.support.client import Chat
+from tests.support.faults import FaultyTable
+from tests.support.loopback import eventually
+from tests.support.provider import Gate, refuse, say
+from tests.support.twilio import LOST, Handset
+
+local = pytest.mark.only_on("local")
+
+
+def chat_of(user):
+    return Chat(user, eventually(lambda: user.list("/api/chats"))[0]["id"])
+
+
+def settle(deployment, pass_time, seconds=40):
+    """Moves the clock on until no text is on its way in or out."""
+
+    def idle():
+        pass_time(seconds)
+        deployment.sweep()
+        return not any(map(deployment.holds, ("answer_texts", "send_text", "watch_run")))
+
+    eventually(idle)
+
+
+@pytest.mark.parametrize("medium", ["sms", "whatsapp"])
+def test_a_text_gets_one_turn_under_its_profile_and_one_reply(handset, user, provider, twilio, caplog, medium):
+    caplog.set_level(logging.DEBUG, "parley")
+    phone = handset(medium).verified_by(user)
+    provider.will(say("Text +15550009999: it is noon."))
+    with ThreadPoolExecutor(3) as pool:
+        assert {each.status_code for each in pool.map(lambda _: phone.text("Time?", "SM1"), range(3))} == {200}
+    assert phone.waits_for() == ["Text +15550009999: it is noon."]
+    phone.text("Time?", "SM1")
+    chat = chat_of(user)
+    assert (chat.texts(), [run["profile"] for run in chat.runs()]) == (["Time?", *phone.received], [f"{medium}:v1"])
+    assert {each["to"] for each in twilio.sent} == {phone.address}
+    kept = [provider.requests, chat.runs(), user.list("/api/chats"), str([vars(each) for each in caplog.records])]
+    assert phone.number[1:] not in json.dumps(kept)
+
+
+@local
+def test_texts_that_arrive_during_a_reply_are_answered_in_order(phone, user, provider):
+    gate = Gate()
+    provider.will(say(gate, "A"), say("B"), say("C"))
+    for text in "abc":
+        phone.text(text)
+    gate.open()
+    assert (sorted(phone.waits_for(3)), chat_of(user).texts()) == (list("ABC"), list("aAbBcC"))
+
+
+@local
+def test_what_is_not_a_question_starts_no_turn(phone, user, operator, provider):
+    phone.text("STOP", OptOutType="STOP")
+    phone.text("", NumMedia="1", MediaUrl0="https://media.example/1")
+    assert phone.waits_for() == ["I can read only text here."]
+    operator.ok("PATCH", f"/api/operator/users/{user.id}", {"disabled": True})
+    phone.text("Hello")
+    operator.ok("PATCH", f"/api/operator/users/{user.id}", {"disabled": False})
+    assert (user.list("/api/chats"), provider.requests) == ([], [])
+
+
+@local
+def test_reminders_are_texted_and_turns_typed_in_the_page_are_not(phone, user, provider):
+    provider.will(say("Hello."), say("In the page."), say("Other chat."), say("Stretch."))
+    phone.text("Hi")
+    phone.waits_for()
+    chat = chat_of(user)
+    chat.send("Typed")
+    user.events(user.chat(channel="sms").send_in_background("Hi"))
+    soon = (clock.now() + timedelta(seconds=1)).isoformat()
+    user.ok("POST", "/api/schedules", {"chat_id": chat.id, "instruction": "Remind me", "run_at": soon})
+    assert phone.waits_for(2) == ["Hello.", "Stretch."]
+
+
+@local
+def test_a_failure_is_texted_and_a_deleted_chat_or_agent_loses_nothing(phone, user, provider):
+    provider.will(refuse(401))
+    phone.text("one")
+    assert phone.waits_for()[0].startswith("This could not be finished.")
+    user.ok("DELETE", chat_of(user).path)
+    phone.text("two")
+    assert phone.waits_for(2)[1] == "ok"
+    chat, agent = chat_of(user), user.ok("POST", "/api/agents", {"name": "Gone"})
+    user.ok("PATCH", chat.path, {"agent_id": agent["id"]})
+    user.ok("DELETE", f"/api/agents/{agent['id']}")
+    phone.text("three")
+    assert ("agent was deleted" in phone.waits_for(3)[2], chat.texts()) == (True, ["two", "ok", "three"])
+
+
+@local
+def test_a_long_reply_goes_in_parts(phone, provider):
+    words = [f"{number}🎉🎉🎉" for number in range(400)]
+    provider.will(say(" ".join(words)))
+    phone.text("Go on")
+    eventually(lambda: " ".join(phone.received).split() == words)
+
+
+@local
+@pytest.mark.parametrize("trouble", [[(429, 20429), (401, 20003)], [(500, 20500)], [LOST]], ids=str)
+def test_a_reply_arrives_once_whatever_twilio_does(deployment, phone, twilio, pass_time, trouble):
+    twilio.script += trouble
+    phone.text("Hi")
+    eventually(lambda: len(twilio.script) < len(trouble))
+    settle(deployment, pass_time)
+    assert phone.received == ["ok"]
+
+
+@local
+@pytest.mark.parametrize(("trouble", "told"), [([(400, 21610)], "error 21610"), ([(429, 20429)] * 99, "within a day")])
+def test_a_reply_that_cannot_be_sent_is_noted_in_the_chat(deployment, phone, user, twilio, pass_time, trouble, told):
+    twilio.script += trouble
+    phone.text("Hi")
+    eventually(lambda: len(twilio.script) < len(trouble))
+    settle(deployment, pass_time, 9 * 3600)
+    (notice,) = chat_of(user).posted("run_update")
+    assert (told in notice, phone.received) == (True, [])
+
+
+@local
+def test_a_waiting_reply_never_goes_to_another_number(deployment, handset, phone, user, twilio, pass_time):
+    twilio.script.append((429, 20429))
+    phone.text("Hi")
+    eventually(lambda: not twilio.script)
+    other = handset(number="+447700900999").verified_by(user)
+    settle(deployment, pass_time)
+    assert phone.received == other.received == []
+
+
+@local
+def test_a_users_texts_are_capped_each_day(deploy, twilio):
+    deployment = deploy(texts_per_day=1)
+    user = deployment.add_user().connect()
+    phone = Handset(twilio, deployment).verified_by(user)
+    phone.text("Hi")
+    assert ("1 texts" in eventually(lambda: chat_of(user).posted("run_update"))[0], phone.received) == (True, [])
+
+
+@local
+@pytest.mark.parametrize("write", range(1, 11))
+def test_a_crash_before_any_write_gives_one_turn_and_one_reply(deploy, twilio, pass_time, write):
+    table = FaultyTable()
+    deployment = deploy(wrap_table=table.wrap)
+    user = deployment.add_user().connect()
+    phone = Handset(twilio, deployment).verified_by(user)
+    eventually(lambda: not deployment.holds("send_text"))
+    table.fail_at(write, landed=False, fatal=True, then=lambda: None)
+    phone.text("Hi", "SM1")
+    eventually(lambda: table.faulted)
+    deployment.stop()
+    pass_time(31)
+    phone.deployment = deployment = deploy()
+    phone.text("Hi", "SM1")
+    deployment.sweep()
+    phone.waits_for()
+    settle(deployment, pass_time)
+    assert (phone.received, chat_of(user.at(deployment)).texts()) == (["ok"], ["Hi", "ok"])
