@@ -10,8 +10,7 @@ from parley.accounts.authenticator import Authenticator
 from parley.accounts.users import Users
 from parley.accounts.vault import Vault
 from parley.agents.service import Agents
-from parley.app.features import knowledge
-from parley.app.features import messaging, rooms
+from parley.app.features import browser, knowledge, messaging, rooms
 from parley.attachments.models import EXPIRE_ATTACHMENT
 from parley.attachments.service import Attachments
 from parley.attachments.uploads import Uploads
@@ -112,6 +111,7 @@ class Services:
         knowledge.add(self)
         rooms.add(self)
         messaging.add(self)
+        self.browser = browser.add(self)
 
     def _add_tools(self, vault: Vault) -> None:
         self.tool_settings = SettingsStore(self.store)

@@ -1,9 +1,11 @@
-import { Bot, ChartColumn, KeyRound, Plug, Share2, UserRound, Users, Wrench } from "lucide-react";
+import { BookOpenText, Bot, ChartColumn, Globe, KeyRound, Plug, Share2, UserRound, Users, Wrench } from "lucide-react";
 import { Link, Redirect } from "wouter";
 import { AccountSettings } from "@/account/AccountSettings";
 import { AgentSettings } from "@/agents/AgentSettings";
 import { TopBar } from "@/app/TopBar";
 import { me } from "@/auth/session";
+import { BrowserAccounts } from "@/browser/BrowserAccounts";
+import { Skills } from "@/browser/Skills";
 import { KeySettings } from "@/keys/KeySettings";
 import { UserSettings } from "@/operator/UserSettings";
 import { OwnProviders, SharedProviders } from "@/providers/ProviderSettings";
@@ -16,6 +18,8 @@ const SECTIONS = [
   { id: "providers", label: "Providers", icon: Plug, Screen: OwnProviders },
   { id: "agents", label: "Agents", icon: Bot, Screen: AgentSettings },
   { id: "tools", label: "Tools", icon: Wrench, Screen: ToolSettings },
+  { id: "skills", label: "Skills", icon: BookOpenText, Screen: Skills },
+  { id: "browser", label: "Browser", icon: Globe, Screen: BrowserAccounts },
   { id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
   { id: "usage", label: "Usage", icon: ChartColumn, Screen: UsageSettings },
   { id: "account", label: "Account", icon: UserRound, Screen: AccountSettings },

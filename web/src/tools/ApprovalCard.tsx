@@ -2,6 +2,7 @@ import { ShieldQuestionMark } from "lucide-react";
 import { api } from "@/api/client";
 import { useChange } from "@/api/queries";
 import type { ApprovalRequested } from "@/api/schema";
+import { BrowserSteps } from "@/browser/BrowserSteps";
 import { transcriptKey } from "@/chat/chats";
 import { Button } from "@/ui/Button";
 import { ErrorNotice } from "@/ui/Notice";
@@ -33,6 +34,7 @@ export function ApprovalCard({ chatId, runId, call }: { chatId: string; runId: s
           <p className="hint">This call waits for your answer.</p>
         </div>
       </div>
+      <BrowserSteps call={call} />
       <Arguments values={call.arguments} />
       <ErrorNotice error={decide.error} />
       <div className="actions">

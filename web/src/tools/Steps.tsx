@@ -1,5 +1,6 @@
 import { Ban, Check, ChevronRight, CircleAlert } from "lucide-react";
-import { memo, useState } from "react";
+import { Fragment, memo, useState } from "react";
+import { BrowserSteps } from "@/browser/BrowserSteps";
 import { CodeBlock } from "@/markdown/CodeBlock";
 import type { Step } from "@/runs/progress";
 import { Spinner } from "@/ui/Button";
@@ -11,7 +12,10 @@ export function Steps({ steps }: { steps: Step[] }) {
   return (
     <div className="steps card">
       {steps.map((step) => (
-        <StepRow key={step.id} step={step} />
+        <Fragment key={step.id}>
+          <StepRow step={step} />
+          <BrowserSteps call={step} />
+        </Fragment>
       ))}
     </div>
   );
