@@ -11,6 +11,11 @@ from tests.support.provider import refuse, say
 
 ORIGIN = "https://app.example"
 OPEN_ROUTES = {"/healthz", "/api/uploads/{capability}", "/api/twilio/inbound"}
+OPEN_ROUTES |= {
+    "/api/imports/uploads/{capability}",
+    "/api/shared/{token}",
+    "/api/shared/{token}/messages/{number}/images/{position}",
+}
 BODIES = {
     "post_update": {"job": "a", "stage": "b", "text": "c"},
     "generate_image": {"prompt": "A cat"},

@@ -1,6 +1,8 @@
 """The one FastAPI app, which every backend serves."""
 
-from fastapi import FastAPI
+from typing import Any
+
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -64,8 +66,14 @@ def create_app(services: Services, *, turns_first: bool = False) -> FastAPI:
         _add_the_rest(app, services)
         await app.router.app(scope, receive, send)
 
+    async def answer_wrong_method(request: Request, error: Exception) -> Any:
+        """`POST /api/chats/import` looks like a wrong method for `/api/chats/{chat_id}` until its route is there."""
+        waiting = app.router.default is add_the_rest_and_route
+        return add_the_rest_and_route if waiting else await answer_error(request, error)
+
     if turns_first:
         app.router.default = add_the_rest_and_route
+        app.add_exception_handler(405, answer_wrong_method)
     else:
         _add_the_rest(app, services)
     return app

@@ -11,6 +11,7 @@ from parley.accounts.users import Users
 from parley.accounts.vault import Vault
 from parley.agents.service import Agents
 from parley.app.features import browser, knowledge, messaging, rooms
+from parley.app.features import history, knowledge, messaging, rooms
 from parley.attachments.models import EXPIRE_ATTACHMENT
 from parley.attachments.service import Attachments
 from parley.attachments.uploads import Uploads
@@ -108,6 +109,7 @@ class Services:
         )
         self._add_images(requests)
         self._add_background_work()
+        self.history = history.add(self)
         knowledge.add(self)
         rooms.add(self)
         messaging.add(self)

@@ -34,6 +34,11 @@ IMAGE_PROMPT_CHARACTERS = 10_000
 IMAGE_SECONDS = 300
 RECORDING_BYTES = 2**20
 
+IMPORT_BYTES = 4 * 2**30
+IMPORT_JSON_BYTES = 512 * 2**20
+"""Of one JSON file, through which each step of an import must parse its way back to its place."""
+IMPORT_CHAT_BYTES = 64 * 2**20
+
 SCHEDULES_PER_USER = 100
 SCHEDULE_CHARACTERS = 4000
 CHILDREN_PER_RUN = 8

@@ -36,7 +36,12 @@ async function stage(chat_id: string, { key, file }: DraftImage, signal: AbortSi
 }
 
 /** `fetch` cannot report an upload's progress. */
-function postFile({ url, fields }: UploadGrant, file: File, signal: AbortSignal, report: (share: number) => void) {
+export function postFile(
+  { url, fields }: Pick<UploadGrant, "url" | "fields">,
+  file: Blob,
+  signal: AbortSignal,
+  report: (share: number) => void,
+) {
   signal.throwIfAborted();
   const form = new FormData();
   for (const [name, value] of Object.entries(fields)) form.append(name, value);
