@@ -44,8 +44,8 @@ function Heading({ room }: { room: Room }) {
       <bdi className="clip" aria-hidden>
         {room.name}
       </bdi>
-      <Link className="button quiet" href={`/rooms/${room.id}/members`} aria-label="Members" title="Members">
-        <UsersRound /> {room.member_count}
+      <Link className="button icon" href={`/rooms/${room.id}/members`} aria-label="Members" title="Members">
+        <UsersRound />
       </Link>
       <Link className="button icon" href={`/rooms/${room.id}/files`} aria-label="Files" title="Files">
         <FolderOpen />

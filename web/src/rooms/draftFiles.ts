@@ -1,7 +1,7 @@
 import { create } from "zustand";
 import { api, body } from "@/api/client";
-import { postFile } from "@/api/postFile";
 import type { RoomFile } from "@/api/schema";
+import { postFile } from "@/images/upload";
 import { toast } from "@/ui/toasts";
 import { inRoom } from "./rooms";
 
