@@ -10,7 +10,7 @@ LAMBDA_RUNTIME := .tools/lambda-runtime
 # Keeps the SAM CLI from reporting on itself and from looking for updates.
 QUIET_SAM := SAM_CLI_TELEMETRY=0 __SAM_CLI_APP_DIR=$(abspath $(STACK_TOOLS)) $(SAM)
 
-.PHONY: deploy lint-stack build-stack test-stack sam-local bench-aws layer function
+.PHONY: deploy lint-stack build-stack test-stack sam-local bench-aws layer browser-layer function
 
 deploy: $(SAM) install ## Build the stack and deploy it, with a SAM CLI of its own.
 	$(QUIET_SAM) build
@@ -35,18 +35,28 @@ bench-aws: build-stack install .tools/usual-libraries ## Measure what docs/aws-f
 	$(BIN)/python -m benchmarks.aws_turn
 	$(BIN)/python -m benchmarks.aws_cold_start
 
-# `sam build` calls these two, with ARTIFACTS_DIR. Bytecode is checked by no timestamp, since a zip keeps none exact.
+# `sam build` calls these three, with ARTIFACTS_DIR. Bytecode is checked by no timestamp, since a zip keeps none exact.
 PRECOMPILE = $(LAMBDA_PYTHON) -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -s "$(ARTIFACTS_DIR)"
 TERMINAL_ONLY := markdown-it-py platformdirs prompt-toolkit rich typer tzlocal
 
-.SILENT: layer function
+INSTALL_PINNED = $(UV) pip install --quiet --python $(LAMBDA_PYTHON) --python-platform $(PROCESSOR)-manylinux_2_34 \
+	--only-binary :all: --no-deps --link-mode copy \
+	--requirement "$(ARTIFACTS_DIR)/requirements.txt" --target "$(ARTIFACTS_DIR)/python" \
+	&& rm -r "$(ARTIFACTS_DIR)/requirements.txt" "$(ARTIFACTS_DIR)/python/bin"
+EXPORT_PINS = $(UV) export --quiet --frozen --no-dev --no-emit-project
+
+.SILENT: layer browser-layer function
 layer: $(LAMBDA_PYTHON)
-	$(UV) export --quiet --frozen --no-dev --extra aws --no-emit-project $(TERMINAL_ONLY:%=--prune %) \
-		--output-file "$(ARTIFACTS_DIR)/requirements.txt"
-	$(UV) pip install --quiet --python $(LAMBDA_PYTHON) --python-platform $(PROCESSOR)-manylinux_2_34 \
-		--only-binary :all: --no-deps --link-mode copy \
-		--requirement "$(ARTIFACTS_DIR)/requirements.txt" --target "$(ARTIFACTS_DIR)/python"
-	rm -r "$(ARTIFACTS_DIR)/requirements.txt" "$(ARTIFACTS_DIR)/python/bin"
+	$(EXPORT_PINS) --extra aws $(TERMINAL_ONLY:%=--prune %) --output-file "$(ARTIFACTS_DIR)/requirements.txt"
+	$(INSTALL_PINNED)
+	$(PRECOMPILE) -p /opt "$(ARTIFACTS_DIR)"
+
+# What the extra adds to the core layer. Playwright's Node.js is packed, or the two would pass Lambda's 250 MB.
+browser-layer: $(LAMBDA_PYTHON)
+	$(EXPORT_PINS) --extra browser --no-hashes | grep -E '^(playwright|greenlet)==' \
+		> "$(ARTIFACTS_DIR)/requirements.txt"
+	$(INSTALL_PINNED)
+	cd "$(ARTIFACTS_DIR)/python/playwright" && gzip -n driver/node && rm -r sync_api driver/package/types
 	$(PRECOMPILE) -p /opt "$(ARTIFACTS_DIR)"
 
 # SAM publishes a version when a function changes, but not when its layer does. So the function holds the lock's sum.

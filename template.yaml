@@ -47,6 +47,17 @@ Parameters:
     Type: String
     Description: With a domain, its ACM certificate, which must be in us-east-1.
     Default: ""
+  Browser:
+    Type: String
+    Description: The browser for use_browser. Anything but off adds a function and a layer.
+    AllowedValues: ["off", agentcore, endpoint]
+    Default: "off"
+  BrowserEndpoint:
+    Type: String
+    Description: With Browser set to endpoint, the wss:// or https:// URL of a browser that speaks CDP.
+    AllowedPattern: ((wss|https)://\S+)?
+    NoEcho: true # Such a URL often holds a token.
+    Default: ""
   Architecture:
     Type: String
     AllowedValues: [arm64, x86_64]
@@ -76,6 +87,11 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
         AssertDescription: DomainName needs CertificateArn.
+  ABrowserEndpointHasAUrl:
+    RuleCondition: !Equals [!Ref Browser, endpoint]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref BrowserEndpoint, ""]]
+        AssertDescription: Browser=endpoint needs BrowserEndpoint.
 
 Conditions:
   OwnPool: !Equals [!Ref OidcIssuer, ""]
@@ -83,6 +99,10 @@ Conditions:
   OwnDomain: !Not [!Equals [!Ref DomainName, ""]]
   OnArm: !Equals [!Ref Architecture, arm64]
   OnX86: !Equals [!Ref Architecture, x86_64]
+  HasBrowser: !Not [!Equals [!Ref Browser, "off"]]
+  UsesAgentCore: !Equals [!Ref Browser, agentcore]
+  HasBrowserOnArm: !And [!Condition HasBrowser, !Condition OnArm]
+  HasBrowserOnX86: !And [!Condition HasBrowser, !Condition OnX86]
 
 Globals:
   Function:
@@ -99,6 +119,7 @@ Globals:
       Variables:
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
         PARLEY_ALLOWED_ORIGINS: !Ref AllowedOrigins
+        PARLEY_BROWSER: !Ref Browser
         PARLEY_AWS_TABLE: !Ref Table
         PARLEY_AWS_BUCKET: !Ref Bucket
         PARLEY_AWS_KEY: !GetAtt VaultKey.Arn
@@ -224,6 +245,20 @@ Resources:
         Statement:
           - { Effect: Allow, Action: [kms:Encrypt, kms:Decrypt], Resource: !GetAtt VaultKey.Arn }
 
+  UseAgentCore:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: UsesAgentCore
+    Properties:
+      Roles: [!Ref BrowserFunctionRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [bedrock-agentcore:StartBrowserSession, bedrock-agentcore:StopBrowserSession]
+            Resource: !Sub arn:${AWS::Partition}:bedrock-agentcore:${AWS::Region}:aws:browser/aws.browser.v1
+          # This action has no resource type. Connecting takes a session's id, which the role has no way to list.
+          - { Effect: Allow, Action: bedrock-agentcore:ConnectBrowserAutomationStream, Resource: "*" }
+
   # Code. A layer holds the libraries. Both layers are built, since the architecture is chosen at deployment.
 
   CoreArm:
@@ -244,6 +279,28 @@ Resources:
     Properties:
       LayerName: !Sub ${AWS::StackName}-core
       ContentUri: layers/core/
+      CompatibleRuntimes: [python3.13]
+      CompatibleArchitectures: [x86_64]
+      RetentionPolicy: Delete
+
+  BrowserArm:
+    Type: AWS::Serverless::LayerVersion
+    Condition: HasBrowserOnArm
+    Metadata: { BuildMethod: makefile, BuildArchitecture: arm64 }
+    Properties:
+      LayerName: !Sub ${AWS::StackName}-browser
+      ContentUri: layers/browser/
+      CompatibleRuntimes: [python3.13]
+      CompatibleArchitectures: [arm64]
+      RetentionPolicy: Delete
+
+  BrowserX86:
+    Type: AWS::Serverless::LayerVersion
+    Condition: HasBrowserOnX86
+    Metadata: { BuildMethod: makefile, BuildArchitecture: x86_64 }
+    Properties:
+      LayerName: !Sub ${AWS::StackName}-browser
+      ContentUri: layers/browser/
       CompatibleRuntimes: [python3.13]
       CompatibleArchitectures: [x86_64]
       RetentionPolicy: Delete
@@ -305,6 +362,22 @@ Resources:
       Timeout: 900
       Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers, !Ref UseVault]
 
+  BrowserFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasBrowser
+    Metadata: { BuildMethod: makefile }
+    Properties:
+      Description: A tool round that drives a remote browser.
+      Handler: browser.handler
+      Timeout: 900
+      MemorySize: 2048
+      Policies: [!Ref UseStore, !Ref StartRuns, !Ref SetTimers, !Ref UseVault]
+      Layers:
+        - !If [OnArm, !Ref BrowserArm, !Ref BrowserX86]
+      Environment:
+        Variables: # The other functions know only that there is a browser.
+          PARLEY_BROWSER: !If [UsesAgentCore, agentcore, !Ref BrowserEndpoint]
+
   ScheduleDueFunction:
     Type: AWS::Serverless::Function
     Metadata: { BuildMethod: makefile }
@@ -339,10 +412,13 @@ Resources:
       DefinitionSubstitutions:
         Partition: !Ref AWS::Partition
         RunStep: !GetAtt RunStepFunction.Arn
+        BrowserStep: &browser-step
+          Fn::If: [HasBrowser, !GetAtt BrowserFunction.Arn, !GetAtt RunStepFunction.Arn]
       Tracing: { Enabled: true }
       Policies:
         - Statement:
             - { Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt RunStepFunction.Arn }
+            - { Effect: Allow, Action: lambda:InvokeFunction, Resource: *browser-step }
 
   Timers:
     Type: AWS::Scheduler::ScheduleGroup

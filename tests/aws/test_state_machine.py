@@ -183,9 +183,8 @@ def test_the_local_worker_takes_the_same_path(cloud, deployment, script, monkeyp
     monkeypatch.setattr("parley.local.worker.RETRY_SECONDS", [0] * len(RETRY_SECONDS))
     asyncio.run(Worker(SimpleNamespace(engine=local, sweeper=None), None).execute(TICKET))
 
-    handler = workers.handler_of(
-        workers.run_step, Host(SimpleNamespace(engine=remote, store=deployment.services.store))
-    )
+    services = SimpleNamespace(**vars(deployment.services) | {"engine": remote})
+    handler = workers.handler_of(workers.run_step, Host(services))
     cloud.default_runner = lambda event: handler(event, Context(float("inf")))
     deployment.call(cloud.backend("ApiFunction").workflows.start(TICKET))
     outcome(cloud, TICKET.name)
@@ -195,7 +194,9 @@ def test_the_local_worker_takes_the_same_path(cloud, deployment, script, monkeyp
 
 def test_the_definition_knows_every_next_value_and_waits_as_the_worker_does(cloud):
     states = json.loads(cloud.stack.definition)["States"]
-    assert sorted(choice["StringEquals"] for choice in states["WhatNext"]["Choices"]) == sorted(NEXT_VALUES)
+    assert sorted(choice["StringEquals"] for choice in states["WhatNext"]["Choices"]) == sorted(
+        [*NEXT_VALUES, "browser"]
+    )
     for retry in (retry for state in states.values() for retry in state.get("Retry", [])):
         waits = [retry["IntervalSeconds"] * retry["BackoffRate"] ** n for n in range(retry["MaxAttempts"])]
         assert waits == list(RETRY_SECONDS)

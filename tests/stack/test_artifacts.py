@@ -16,6 +16,7 @@ from tests.support.aws.template import ROOT
 from tests.support.client import Chat, User
 from tests.support.loopback import Exchange, Trap, eventually
 from tests.support.provider import Gate, say
+from tests.support.sites import Site, browse, do, running_chromium
 
 pytestmark = pytest.mark.only_on("aws")
 ELF_MACHINES = {"CoreArm": 0xB7, "CoreX86": 0x3E}
@@ -33,18 +34,19 @@ def log(tmp_path):
 
 
 @pytest.fixture
-def environment(cloud, provider):
+def environment(cloud, provider, tmp_path):
     with built.moto_over_http() as port:
-        yield lambda function: built.environment_of(cloud.stack, function, port, PARLEY_TRUSTED_URLS=provider.url)
+        own = {"PARLEY_TRUSTED_URLS": provider.url, "TMPDIR": str(tmp_path)}
+        yield lambda function: built.environment_of(cloud.stack, function, port, **own)
 
 
 @pytest.fixture
 def start(cloud, environment, log):
     with ExitStack() as stack:
 
-        def start_function(function):
+        def start_function(function, **variables):
             runtime = stack.enter_context(RuntimeApi())
-            return stack.enter_context(runtime.running(cloud.stack, function, environment(function), log))
+            return stack.enter_context(runtime.running(cloud.stack, function, environment(function) | variables, log))
 
         yield start_function
 
@@ -60,6 +62,7 @@ def test_each_sample_event_is_answered(start, monkeypatch):
     outcome, page = answers.pop("api")
     assert (outcome, page["statusCode"], json.loads(page["body"])["status"]) == ("response", 200, "ok")
     assert answers == {
+        "browser": ("response", {"ticket": sample("browser")["ticket"], "next": "stop"}),
         "run_step": ("response", {"ticket": sample("run_step")["ticket"], "next": "stop"}),
         "schedule_due": ("response", {}),
         "sweeper": ("response", {}),
@@ -87,6 +90,16 @@ def test_a_background_turn_runs_in_the_built_step_function_and_is_traced(deploym
     assert (TRACE_ID.encode() in segments, b"planted" in segments, "planted" in log.text()) == (True, False, False)
 
 
+def test_a_task_runs_in_the_built_browser_function(deploy, provider, start):
+    with Site({"/": "High water at noon"}) as site, running_chromium() as cdp_url:
+        deployment = deploy(browser=cdp_url)
+        runtime = start("BrowserFunction", PARLEY_BROWSER=cdp_url, PARLEY_TRUSTED_URLS=f"{provider.url},{site.origin}")
+        deployment.functions["BrowserFunction"].invoke = lambda event: runtime.invoke(event)[1]
+        provider.will(browse(start_url=site.origin), do("open"), say("Noon"))
+        assert deployment.add_user().connect().grant({"use_browser": "allow"}).chat().send("Go").outcomes == ["Noon"]
+    assert "High water at noon" in provider.requests[2].results[0]
+
+
 def test_the_start_script_streams_a_turn_and_reports_it(cloud, user, provider, environment, log):
     chat_id = user.chat().id
     provider.will(say("planted ", gate := Gate(), "reply"))
@@ -111,18 +124,19 @@ def test_every_module_and_lazy_library_can_be_imported():
     code = BUILD / "ApiFunction"
     modules = [".".join(path.relative_to(code).with_suffix("").parts) for path in code.glob("parley/**/*.py")]
     script = f"import {', '.join([*modules, 'mcp', 'jsonschema', 'selectolax.lexbor', 'jwt'])}"
-    subprocess.run([built.PYTHON, "-S", "-B", "-c", script], cwd=code, env={"PYTHONPATH": str(built.LAYER)}, check=True)
+    layers = {"PYTHONPATH": f"{built.LAYER}:{built.BROWSER_LAYER}"}
+    subprocess.run([built.PYTHON, "-S", "-B", "-c", script], cwd=code, env=layers, check=True)
 
 
 @pytest.mark.parametrize("layer", ELF_MACHINES)
 def test_a_layer_is_for_its_architecture_precompiled_and_within_lambdas_limit(layer):
-    files = [path for part in (layer, "StreamFunction") for path in (BUILD / part).rglob("*") if path.is_file()]
+    parts = (layer, layer.replace("Core", "Browser"), "BrowserFunction")
+    files = [path for part in parts for path in (BUILD / part).rglob("*") if path.is_file()]
     assert {path.read_bytes()[18] for path in files if path.suffix == ".so"} == {ELF_MACHINES[layer]}
     sources = [path for path in files if path.suffix == ".py"]
     compiled = [path.parent / "__pycache__" / f"{path.stem}.cpython-313.pyc" for path in sources]
     assert {path.read_bytes()[4] for path in compiled} == {1}, "checked by neither time nor hash"
-    room_for_the_adapter = 20 * 2**20
-    assert sum(path.stat().st_size for path in files) < 250 * 2**20 - room_for_the_adapter
+    assert sum(path.stat().st_size for path in files) < 250 * 2**20, "the largest function: others lack its layer"
 
 
 def test_the_start_script_can_be_executed():

@@ -182,6 +182,7 @@ def test_an_outside_issuer_and_a_domain_replace_the_stacks_own(monkeypatch):
         {"SnapStart": "PublishedVersions"},
         {"AllowedOrigins": "https://a.example"},
         {"Architecture": "x86_64"},
+        {"Browser": "agentcore"},
         OUTSIDE_ISSUER,
     ],
     ids=lambda change: next(iter(change)),

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from typing import Self
 
 from parley.app.services import Services
+from parley.aws.browser import browser_on_aws
 from parley.aws.telemetry import log_as_json, measure
 from parley.backends.aws import Resources, open_aws
 from parley.backends.aws.clients import Clients
@@ -24,6 +25,7 @@ _SPARE_SECONDS = 3
 class Host:
     def __init__(self, services: Services) -> None:
         self.services = services
+        services.browser.source = browser_on_aws(services.settings)
         self.loop = asyncio.new_event_loop()
         """One for the life of the process, since pooled connections belong to it."""
         self._format_checked = False

@@ -19,6 +19,7 @@ BUILD = ROOT / ".aws-sam/build"
 PYTHON = ROOT / ".tools/lambda/bin/python"
 ON_ARM = platform.machine() in ("aarch64", "arm64")
 LAYER = BUILD / ("CoreArm" if ON_ARM else "CoreX86") / "python"
+BROWSER_LAYER = BUILD / ("BrowserArm" if ON_ARM else "BrowserX86") / "python"
 _RUNTIME = ROOT / ".tools/lambda-runtime"
 
 
@@ -91,10 +92,11 @@ class RuntimeApi(Loopback):
         with socket.socket(type=socket.SOCK_DGRAM) as self.xray:
             self.xray.bind(("127.0.0.1", 0))
             self.xray.settimeout(10)
+            layers = [LAYER, BROWSER_LAYER] if function == "BrowserFunction" else [LAYER]
             environment = environment | {
                 "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{self.port}",
                 "AWS_XRAY_DAEMON_ADDRESS": f"127.0.0.1:{self.xray.getsockname()[1]}",
-                "PYTHONPATH": f"{LAYER}:{_RUNTIME}",
+                "PYTHONPATH": ":".join(map(str, [*layers, _RUNTIME])),
             }
             with started([PYTHON, "-S", "-m", "awslambdaric", stack[function]["Handler"]], function, environment, log):
                 yield self

@@ -35,7 +35,7 @@ class Cloud:
         start_moto(self._run_task, self._wait_to_retry)
         self.admin = cache(boto3.client)
         self._ids = {"VaultKey": self.admin("kms").create_key()["KeyMetadata"]["KeyId"]}
-        self.stack = Stack(self._ids)
+        self.stack = Stack(self._ids, Browser="agentcore")
         self.resources = Resources.named_in(self.stack.environment("ApiFunction"))
         self._statements = cache(self.stack.statements)
         self.clients = cache(lambda function: _WatchedClients(partial(self._call_as, function)))

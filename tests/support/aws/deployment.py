@@ -26,6 +26,7 @@ _ENTRIES = {
     "ApiFunction": partial(api_handler, secret=ORIGIN_SECRET),
     "StreamFunction": partial(stream_app, secret=ORIGIN_SECRET),
     "RunStepFunction": partial(workers.handler_of, workers.run_step),
+    "BrowserFunction": partial(workers.handler_of, workers.run_step),
     "ScheduleDueFunction": partial(workers.handler_of, workers.schedule_due),
     "SweeperFunction": partial(workers.handler_of, workers.sweep),
 }
@@ -74,7 +75,8 @@ class AwsDeployment(Deployment):
         return items | {f"blobs/{name}": data.decode("latin-1") for name, data in self.cloud.blobs().items()}
 
     def run_step(self, event):
-        return {"next": "stop"} if self._stopped.is_set() else self.functions["RunStepFunction"].invoke(event)
+        function = self.functions["BrowserFunction" if event["step"] == "browser" else "RunStepFunction"]
+        return {"next": "stop"} if self._stopped.is_set() else function.invoke(event)
 
     def fire_timers(self):
         """moto's scheduler never fires."""

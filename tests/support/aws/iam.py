@@ -59,6 +59,8 @@ def _needs(service, operation, given):
                 (f"scheduler:{operation}", _arn(service, f"schedule/{given['GroupName']}/{given['Name']}")),
                 *passed,
             ]
+        case "bedrock-agentcore", _:
+            return [(f"{service}:{operation}", f"arn:aws:{service}:{REGION}:aws:browser/{given['browserIdentifier']}")]
         case "cognito-idp", _:
             return [(f"cognito-idp:{operation}", _arn(service, f"userpool/{given['UserPoolId']}"))]
     return [(f"{service}:{operation}", "a resource that this module has yet to learn")]

@@ -84,6 +84,7 @@ class Stack:
         """All that the role's own policies say. AWS's managed ones, for logs and traces, are left out."""
         managed = {self._ref(name): policy for name, policy in self.of_type("AWS::IAM::ManagedPolicy").items()}
         attached = [managed[arn] for arn in self[role].get("ManagedPolicyArns", []) if arn in managed]
+        attached += [policy for policy in managed.values() if self._ref(role) in policy.get("Roles", [])]
         policies = [*attached, *self[role].get("Policies", [])]
         return [statement for policy in policies for statement in policy["PolicyDocument"]["Statement"]]
 
@@ -129,6 +130,8 @@ class Stack:
                 return self._resolve(then if self._holds(condition) else otherwise)
             case {"Fn::Equals": [left, right]}:
                 return self._resolve(left) == self._resolve(right)
+            case {"Fn::And": [{"Condition": left}, {"Condition": right}]}:
+                return self._holds(left) and self._holds(right)
             case {"Fn::Not": [inner]}:
                 return not self._resolve(inner)
             case {"Fn::Select": [index, {"Fn::Split": [separator, text]}]}:
