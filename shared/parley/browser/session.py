@@ -70,9 +70,9 @@ class Session:
         await self._context.new_page()
 
     async def state(self) -> Json | None:
-        """The cookies and local storage, unless the browser has gone."""
-        with suppress(Error):
-            return dict(await self._context.storage_state())
+        """The cookies and local storage, unless the browser has gone or hangs."""
+        with suppress(Error, TimeoutError):
+            return dict(await asyncio.wait_for(self._context.storage_state(), _ACTION_MS / 1000))
         return None
 
     async def step(self, action: Awaitable[str]) -> ToolOutput:
@@ -82,7 +82,7 @@ class Session:
             async with asyncio.timeout(_STEP_SECONDS):
                 done = await action
                 view = await self._view()
-        except (ToolFailure, NotFetched, Error, TimeoutError) as failure:
+        except (ToolFailure, NotFetched, Error, TimeoutError, ValueError) as failure:
             reason = self._redact(paragraphs(_explained(failure), self._fetcher.take_trouble()))
             self.journal.steps.append(f"Failed: {_in_one_line(reason)}")
             raise ToolFailure("tool_failed", reason) from None
@@ -198,8 +198,8 @@ class Session:
         tree, title = await page.aria_snapshot(mode="ai"), await page.title()
         for cookie in await self._context.cookies():
             self._redact.learn_cookie(cookie["value"])
-        if self._login_sent:
-            self._redact.learn_session(await self.state() or {"cookies": [], "origins": []})
+        if self._rules.origins and (state := await self.state()):
+            self._redact.learn_session(state)
         self._tree = await asyncio.to_thread(self._redact, tree.replace(" [cursor=pointer]", ""))
         parts = max(1, -(-len(self._tree) // PART_CHARACTERS))
         part = min(self._part, parts)
@@ -226,7 +226,7 @@ def _explained(failure: Exception) -> str:
         return f"The browser could not do that. {failure.message.splitlines()[0]}"
     if isinstance(failure, ToolFailure):
         return failure.message
-    return "That could not be loaded." if isinstance(failure, NotFetched) else "The page has stopped answering."
+    return "The page has stopped answering." if isinstance(failure, TimeoutError) else "That could not be loaded."
 
 
 def _in_one_line(text: str) -> str:
