@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import datetime
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import Field
 
@@ -80,7 +80,7 @@ class Jobs(ABC, Generic[J]):
             raise NotFound(self._record.kind, job_id)
         return job
 
-    async def page(self, owner: str, limit: int, cursor: str | None) -> Page[J]:
+    async def page(self, owner: str, limit: int, cursor: str | None) -> Page[Any]:
         return await self._store.page(self._record, self._record.key_of(owner, ""), limit, cursor)
 
     async def delete(self, owner: str, job_id: str) -> None:

@@ -115,12 +115,13 @@ class Shares:
     async def _open(self, token: str) -> ShareRecord:
         if parts := _TOKEN.fullmatch(token):
             owner, chat_id = f"user_{parts[1]}", f"chat_{parts[2]}"
-            share: ShareRecord | None
-            share, chat, user = await self._store.get_many(
+            found = await self._store.get_many(
                 (ShareRecord, ShareRecord.key_of(owner, chat_id, f"share_{parts[3]}")),
                 (ChatRecord, ChatRecord.key_of(owner, chat_id)),
                 (UserRecord, UserRecord.key_of(owner)),
             )
+            share: ShareRecord | None = found[0]
+            chat, user = found[1:]
             standing = chat and not chat.deleted and user and not user.disabled
             if share and standing and hmac.compare_digest(share.token, token):
                 return share

@@ -1,10 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
 import { me } from "@/auth/session";
 import { Section } from "@/settings/parts";
+import { SharedLinks } from "@/sharing/SharedLinks";
+import { ArchivedChats } from "@/transfer/ArchivedChats";
+import { ExportSection } from "@/transfer/ExportSection";
+import { ImportSection } from "@/transfer/ImportSection";
 import { Button } from "@/ui/Button";
 import { Form, type ReadField } from "@/ui/Form";
 import { ErrorNotice } from "@/ui/Notice";
 import { toast } from "@/ui/toasts";
+import { DeleteAccount } from "./DeleteAccount";
 import { updateProfile } from "./profile";
 import { TimeZoneField } from "./TimeZoneField";
 import { Webhooks } from "./Webhooks";
@@ -27,7 +32,12 @@ export function AccountSettings() {
           <ErrorNotice error={save.error} />
         </Form>
       </Section>
+      {me().scope !== "read" && <ImportSection />}
+      {me().scope !== "read" && <ExportSection />}
+      <ArchivedChats />
+      <SharedLinks />
       {me().scope === "admin" && <Webhooks />}
+      {me().scope === "admin" && <DeleteAccount />}
     </>
   );
 }
