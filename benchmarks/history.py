@@ -41,7 +41,7 @@ def export_of(server, lengths, words):
 
 
 async def finished(server, path):
-    while (job := await server.call("GET", path))["status"] == "running":
+    while (job := await server.call("GET", path))["status"] == "running":  # noqa: ASYNC110 (another process)
         await asyncio.sleep(0.05)
     assert job["status"] == "succeeded", job
     return job
