@@ -8,6 +8,9 @@ import httpx
 from tests.support.client import User
 from tests.support.loopback import eventually
 
+POSTS = ".post:not(.aside) :is(.words, .markdown)"
+"""Selects the text of each stored message in the page."""
+
 
 def signed_in(deployment, name):
     user = deployment.add_user(f"{name.lower()}@example.com")

@@ -1,10 +1,12 @@
 """Replies to phones. Each is written in the commit that ends its run, and stays until Twilio has taken it."""
 
 import textwrap
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from parley.backends.due import Due
 from parley.backends.store import Change, Store, retrying
+from parley.backends.table import Conflict
 from parley.chats.models import ChatRecord
 from parley.core import clock
 from parley.core.errors import RateLimited
@@ -47,13 +49,22 @@ class Outbox:
     async def ended(self, ending: Ending) -> None:
         """What is typed into a phone's chat in the page is answered in the page alone."""
         run, chat = ending.run, ending.chat
-        if chat.channel not in MEDIA or not run.background or run.status == "cancelled":
+        if chat.channel not in MEDIA or run.brief or not run.background or run.status == "cancelled":
             return
         phone = await self._store.get(Phone, Phone.key_of(run.owner, chat.channel))
         failure = f"This could not be finished. {run.error.message}" if run.error and run.kind == "turn" else None
         text = "\n\n".join(filter(None, [ending.text.strip(), ending.notice or failure]))
         if phone and phone.chat_id == chat.id and text:
             ending.changes += outgoing(phone, text)
+
+    async def tell_of_wait(self, due: Due) -> None:
+        """The due item is removed in the commit that queues the text, so the phone is told once."""
+        run = await self._engine.runs.find(due.owner, due.target)
+        for phone in await self._store.get_many(*((Phone, Phone.key_of(due.owner, medium)) for medium in MEDIA)):
+            if phone and run and run.approval and phone.chat_id == run.chat_id:
+                text = f"I need your approval to use {run.approval.name}. Open this chat in Parley to give it."
+                with suppress(Conflict):
+                    await self._engine.commit(due.removal(), *outgoing(phone, text))
 
     async def deliver(self, due: Due) -> datetime | None:
         reply = await self._store.get(Outgoing, Outgoing.key_of(due.owner, due.target))

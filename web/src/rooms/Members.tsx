@@ -49,7 +49,7 @@ export function Members({ room }: { room: Room }) {
     <>
       <div className="row wrap">
         {manages && <Button onClick={() => setDoing("people")}>Add people</Button>}
-        {isChannel && <Button onClick={() => setDoing("agent")}>Add an agent</Button>}
+        {isChannel && <Button onClick={() => setDoing("agent")}>Add agent</Button>}
         {manages && <Button onClick={() => setDoing("rename")}>Rename</Button>}
         {(isChannel || room.member_count === 1) && <Button onClick={() => setDoing("leave")}>Leave</Button>}
       </div>

@@ -36,12 +36,8 @@ export function SharedFile({ note, ...props }: FileProps & { note?: string }) {
   const { name, byte_size } = props.file;
   const download = useMutation({ mutationFn: () => save(props), ...orToast });
   return (
-    <button
-      type="button"
-      className="card row shared-file"
-      aria-label={`Download ${name}`}
-      onClick={() => download.mutate()}
-    >
+    <button type="button" className="card row shared-file" onClick={() => download.mutate()}>
+      <span className="unseen">Download </span>
       <span className="avatar">{download.isPending ? <Spinner /> : <FileText />}</span>
       <span className="grow">
         <bdi className="clip">{name}</bdi>

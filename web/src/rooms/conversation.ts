@@ -90,8 +90,12 @@ async function markRead(roomId: string, seq: number): Promise<void> {
 /** Reading the list costs a read for each room, which is too much to spend on every message. */
 function showInList(roomId: string, message: RoomMessage): void {
   const text = message.text.trim().slice(0, 100) || message.files.map(({ name }) => name).join(", ");
-  queries.setQueryData<Room[]>(ROOM_LIST, (rooms = []) => [
-    ...rooms.filter(({ id }) => id === roomId).map((room) => ({ ...room, last_message: { ...message, text } })),
-    ...rooms.filter(({ id }) => id !== roomId),
-  ]);
+  queries.setQueryData<Room[]>(
+    ROOM_LIST,
+    (rooms) =>
+      rooms && [
+        ...rooms.filter(({ id }) => id === roomId).map((room) => ({ ...room, last_message: { ...message, text } })),
+        ...rooms.filter(({ id }) => id !== roomId),
+      ],
+  );
 }
