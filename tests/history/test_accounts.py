@@ -37,6 +37,8 @@ def furnish(user):
     user.ok("PATCH", chat.path, {"pinned": True})
     user.ok("PATCH", user.chat(title="Old").path, {"archived": True})
     user.ok("POST", "/api/schedules", {"chat_id": chat.id, "instruction": "Stir", "cron": "0 0 1 1 *"})
+    user.ok("POST", "/api/lessons", {"text": "Use grams."})
+    user.ok("POST", "/api/skills", {"name": "Bake", "description": "Bread", "instructions": "Knead"})
     return chat, image
 
 
@@ -60,13 +62,16 @@ def test_an_account_moves_from_a_laptop_and_moves_on_again(deployment, provider,
     for user in (deployment.add_user(), deployment.add_user()):
         job = import_in_parts(user, archive)
         assert (job["status"], job["progress"], job["imported"], job["problems"]) == ("succeeded", 1, 2, [])
-        assert imported(user, archive)["already_present"] == 2
+        again = imported(user, archive)
+        assert (again["already_present"], again["problems"]) == (2, [])
         (moved,), (schedule,) = user.list("/api/chats"), user.list("/api/schedules")
         assert essence(Chat(user, moved["id"])) == expected
         assert (user.list("/api/agents"), moved["agent_id"]) == (agents, agents[1]["id"])
         assert (schedule["chat_id"], schedule["status"]) == (moved["id"], "paused")
         assert [each["title"] for each in user.list("/api/chats", archived=True)] == ["Old"]
         assert user.ok("GET", "/api/me")["timezone"] == "Europe/Lisbon"
+        assert [(each["text"], each["in_prompt"]) for each in user.list("/api/lessons")] == [("Use grams.", True)]
+        assert [each["instructions"] for each in user.list("/api/skills")] == ["Knead"]
         archive = export_account(user)
 
 
@@ -81,7 +86,7 @@ def test_one_chats_document_holds_its_images(user, newcomer):
 def test_a_run_key_imports_chats_and_no_settings(user, newcomer):
     furnish(user)
     report = imported(newcomer.with_key("run"), export_account(user))
-    assert (report["imported"], report["problem_count"], len(newcomer.list("/api/agents"))) == (2, 3, 1)
+    assert (report["imported"], report["problem_count"], len(newcomer.list("/api/agents"))) == (2, 5, 1)
 
 
 def test_a_file_of_several_parts_goes_in_and_out_over_many_steps(deployment, user, monkeypatch):

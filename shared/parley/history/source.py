@@ -146,7 +146,7 @@ def _explained() -> Iterator[None]:
         yield
     except UnicodeError:
         raise InvalidRequest("It is not Unicode text. Import JSON, saved as UTF-8, or a zip.") from None
-    except ijson.JSONError:
+    except (ijson.JSONError, ArithmeticError):
         raise InvalidRequest("It is not JSON, or it is damaged or cut short.") from None
     except (BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError):
         raise InvalidRequest("The zip is damaged, cut short or locked with a password.") from None

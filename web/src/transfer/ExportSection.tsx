@@ -24,7 +24,7 @@ export function ExportSection() {
   return (
     <Section
       title="Export"
-      about="One zip of your chats, files, agents and schedules, which any Parley can import. It holds no keys."
+      about="One zip of your chats, files, agents, schedules and lessons, which any Parley can import. It holds no keys."
       action={
         <Button busy={begin.isPending || job?.status === "running"} onClick={() => begin.mutate()}>
           Export everything

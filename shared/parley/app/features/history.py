@@ -13,6 +13,7 @@ from fastapi import APIRouter
 from parley.accounts.users import ProfileUpdate
 from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate
 from parley.backends.table import LAST
+from parley.browser.skills import MOST_SKILLS, Skill, Skills
 from parley.core.errors import InvalidRequest, NotFound
 from parley.core.schemas import Json
 from parley.history.arrivals import Arrivals
@@ -23,6 +24,7 @@ from parley.history.filling import DISCARD_UNFINISHED, discard_unfinished
 from parley.history.forks import Forks
 from parley.history.imports import ImportRecord, Imports
 from parley.history.sections import AccountSection, FindChat
+from parley.knowledge.lessons import LessonBook, Lessons, NewLesson
 from parley.schedules.models import Schedule, ScheduleRequest
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ class History:
 
 def add(services: "Services") -> History:
     store, blobs, sweeper, chats = services.store, services.backend.blobs, services.sweeper, services.chats
-    sections = [_profile(services), _agents(services), _schedules(services)]
+    sections = [build(services) for build in (_profile, _agents, _schedules, _lessons, _skills)]
     forks = Forks(store, blobs, chats)
     imports = Imports(store, blobs, sweeper, Arrivals(store, blobs, chats), services.agents.get, sections)
     exports = Exports(store, blobs, sweeper, chats, services.attachments, sections)
@@ -136,3 +138,41 @@ def _schedules(services: "Services") -> AccountSection:
             await schedules.act(owner, (await schedules.create(owner, chat_id, request, [], None)).id, "pause")
 
     return AccountSection("schedules", dump, restore)
+
+
+def _lessons(services: "Services") -> AccountSection:
+    lessons = Lessons(services.store)
+
+    async def dump(owner: str) -> list[Json]:
+        oldest_first = reversed((await lessons.book(owner)).lessons)
+        return [each.model_dump(mode="json", include={"text", "status", "created_at"}) for each in oldest_first]
+
+    async def restore(owner: str, item: Json, _: FindChat) -> None:
+        """Only what was accepted, and not over this account's own verdict on the same lesson."""
+        text = NewLesson(**_only(item, ["text"])).text
+
+        def write(book: LessonBook) -> None:
+            if all(known.text != text for known in book.lessons):
+                book.write(text)
+
+        if item.get("status") == "accepted":
+            await lessons.change(owner, write)
+
+    return AccountSection("lessons", dump, restore)
+
+
+def _skills(services: "Services") -> AccountSection:
+    skills = Skills(services.store, services.agents)
+
+    async def dump(owner: str) -> list[Json]:
+        saved = (await skills.page(owner, MOST_SKILLS, None)).items
+        return [each.model_dump(mode="json", include=set(Skill.model_fields)) for each in saved]
+
+    async def restore(owner: str, item: Json, _: FindChat) -> None:
+        from parley.browser.inputs import NewSkill
+
+        new = NewSkill(**_only(item, NewSkill.model_fields))
+        if all(known.name != new.name for known in (await skills.page(owner, MOST_SKILLS, None)).items):
+            await skills.create(owner, new)
+
+    return AccountSection("skills", dump, restore)
