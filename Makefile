@@ -4,6 +4,7 @@ UV := .tools/uv-$(UV_VERSION)/bin/uv
 BIN := .venv/bin
 NPM := npm --prefix web --silent
 NODE_MODULES := web/node_modules/.package-lock.json
+AI_SDK := examples/ai_sdk/node_modules/.package-lock.json
 PAGE := shared/parley/app/static/index.html
 # Folders are listed too, so that deleting a file counts as a change.
 PAGE_SOURCES := $(shell find web/src web/public ! -name schema.d.ts ! -path web/src/api) $(wildcard web/*.*)
@@ -15,7 +16,7 @@ run: $(UV) web ## Start Parley. Pass options with ARGS="--port 9000".
 	@$(UV) sync --frozen --inexact --no-dev --extra starter || $(UV) sync --frozen --inexact --no-dev
 	@exec $(BIN)/parley serve --starter-model $(ARGS)
 
-test: install web chromium ## Run the tests. Pass options with ARGS="-k cancel".
+test: install web chromium $(AI_SDK) ## Run the tests. Pass options with ARGS="-k cancel".
 	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
 
 lint: install $(NODE_MODULES) ## Check style, types and the order of imports.
@@ -47,9 +48,9 @@ chromium: install ## Find a Chromium for the browser tests, or install one.
 $(PAGE): $(NODE_MODULES) $(PAGE_SOURCES)
 	$(NPM) run build -- --logLevel warn
 
-$(NODE_MODULES): web/package-lock.json
+%/node_modules/.package-lock.json: %/package-lock.json
 	@command -v npm >/dev/null || { echo "Parley's web page is built with Node.js 20.19 or later. Install it from nodejs.org."; exit 1; }
-	cd web && npm ci
+	cd $* && npm ci
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv-$(UV_VERSION)

@@ -10,8 +10,11 @@ from tests.support.client import error_of, message_of
 from tests.support.provider import refuse, say
 
 ORIGIN = "https://app.example"
-OPEN_ROUTES = {"/healthz", "/api/uploads/{capability}", "/api/twilio/inbound"}
-OPEN_ROUTES |= {
+OPEN_ROUTES = {
+    "/healthz",
+    "/api/version",
+    "/api/uploads/{capability}",
+    "/api/twilio/inbound",
     "/api/imports/uploads/{capability}",
     "/api/shared/{token}",
     "/api/shared/{token}/messages/{number}/images/{position}",
@@ -35,20 +38,21 @@ def test_no_route_works_without_a_token(deployment):
     nobody = deployment.bearing(None)
     for method, path, _ in operations(nobody):
         if path not in OPEN_ROUTES:
-            assert error_of(nobody.send(method, re.sub(r"{\w+}", "x", path))) == (401, "unauthenticated"), path
+            assert nobody.send(method, re.sub(r"{\w+}", "x", path)).status_code == 401, path
 
 
 def test_a_read_key_changes_nothing(user):
     reader = user.with_key("read")
     for method, path, _ in operations(user):
-        if method != "GET" and path not in OPEN_ROUTES:
-            assert error_of(reader.send(method, re.sub(r"{\w+}", "x", path))) == (403, "forbidden"), path
+        if method != "GET" and path not in {*OPEN_ROUTES, "/api/show"}:  # Ollama reads a model with a POST.
+            assert reader.send(method, re.sub(r"{\w+}", "x", path)).status_code == 403, path
 
 
 def test_another_users_objects_are_absent(user, newcomer):
     chat = user.chat()
     ids = {
         "chat_id": chat.id,
+        "session_id": chat.id,
         "run_id": chat.send("Private").run_id,
         "agent_id": user.ok("POST", "/api/agents", {"name": "Mine"})["id"],
         "schedule_id": user.ok(

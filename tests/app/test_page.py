@@ -19,7 +19,7 @@ def http(deployment):
 
 
 def first_scripts(http):
-    return re.findall(r'"(/assets/[^"]+\.js)"', http.get("/").text)
+    return re.findall(r'"(/assets/[^"]+\.js)"', http.get("/", headers=HTML).text)
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def upload_origins(backend_name):
 
 
 def test_every_screen_gets_the_page_under_a_strict_policy(http, upload_origins):
-    home, deep = http.get("/"), http.get("/chats/chat_1", headers=HTML)
+    home, deep = http.get("/", headers=HTML), http.get("/chats/chat_1", headers=HTML)
     assert (deep.status_code, deep.text, deep.headers["cache-control"]) == (200, home.text, "no-cache")
     policy, _, reachable = deep.headers["content-security-policy"].partition("connect-src ")
     assert set(reachable.split()) == {"'self'", *upload_origins}
@@ -58,14 +58,14 @@ def test_the_first_load_is_within_its_budget(http):
 
 def test_a_page_that_was_not_built_says_how_to_build_it(http, monkeypatch, tmp_path):
     monkeypatch.setattr(page, "STATIC", tmp_path)
-    assert "make web" in message_of(http.get("/"))
+    assert "make web" in message_of(http.get("/", headers=HTML))
 
 
 def test_the_page_learns_of_the_issuer_and_may_reach_its_token_endpoint(deploy, upload_origins):
     with HostedIssuer() as issuer:
         http = deploy(**issuer.settings("anyone")).bearing(None).http
         assert http.get("/config.json").json() == {"oidc": {"issuer": issuer.origin, "client_id": CLIENT}}
-    reachable = http.get("/").headers["content-security-policy"].partition("connect-src ")[2].split()
+    reachable = http.get("/", headers=HTML).headers["content-security-policy"].partition("connect-src ")[2].split()
     assert set(reachable) == {"'self'", issuer.origin, issuer.hosted.origin, *upload_origins}
 
 

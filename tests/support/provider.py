@@ -98,7 +98,8 @@ class Request(dict):
 
     @property
     def messages(self):
-        return self.get("messages") or self["input"]
+        given = self.get("messages") or self["input"]
+        return [{"role": "user", "content": given}] if isinstance(given, str) else given
 
     @property
     def instructions(self):
@@ -152,6 +153,8 @@ class ScriptedProvider(Loopback):
             return self._handle_media(exchange)
         request = Request(json.loads(exchange.body))
         request.path, request.headers = exchange.path, exchange.headers
+        if exchange.path.endswith("/embeddings"):
+            return exchange.answer(200, _embeddings(request))
         aside = request.instructions.startswith(_ASIDES)
         record, script = (self.asides, self._aside_script) if aside else (self.requests, self._script)
         record.append(request)
@@ -165,6 +168,8 @@ class ScriptedProvider(Loopback):
         if reply.status != 200 or reply.body:
             return exchange.answer(reply.status, reply.body, reply.headers)
         in_protocol = _responses if exchange.path.endswith("/responses") else _chat_completions
+        if not request.get("stream"):
+            return exchange.answer(200, _whole(reply.steps, request, exchange.connection))
         return _stream(exchange, reply.steps if reply.raw else in_protocol(reply.steps, request), reply.pace)
 
     def _handle_media(self, exchange):
@@ -187,6 +192,25 @@ class ScriptedProvider(Loopback):
         return exchange.answer(
             200, {"data": [{"b64_json": drawn}], "usage": {"input_tokens": 10, "output_tokens": 1000}}
         )
+
+
+def _embeddings(request):
+    texts = [request["input"]] if isinstance(request["input"], str) else request["input"]
+    data = [{"object": "embedding", "index": n, "embedding": [0.5, float(len(text))]} for n, text in enumerate(texts)]
+    return {"object": "list", "data": data, "model": request["model"], "usage": {"prompt_tokens": TOKENS_READ}}
+
+
+def _whole(steps, request, connection):
+    for gate in (step for step in steps if isinstance(step, Gate)):
+        gate.hold(connection)
+    if "input" in request:
+        return json.loads(list(_responses(steps, request))[-1].partition(b"data: ")[2])["response"]
+    calls = [{"id": s.id, "type": "function", "function": s.function} for s in steps if isinstance(s, Call)]
+    text = "".join(step for step in steps if isinstance(step, str))
+    message = {"role": "assistant", "content": text or None} | ({"tool_calls": calls} if calls else {})
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
+    usage = {"prompt_tokens": TOKENS_READ, "completion_tokens": TOKENS_WRITTEN}
+    return {"id": "c1", "object": "chat.completion", "model": request["model"], "choices": [choice], "usage": usage}
 
 
 def _stream(exchange, steps, pace):
@@ -233,7 +257,8 @@ def _responses(steps, request):
     for index, item in enumerate(items):
         yield event("output_item.done", output_index=index, item=item)
     usage = {"input_tokens": TOKENS_READ, "output_tokens": TOKENS_WRITTEN}
-    yield event("completed", response={"status": "completed", "model": request["model"], "usage": usage})
+    about = {"id": f"resp_{uuid.uuid4().hex}", "object": "response", "status": "completed", "model": request["model"]}
+    yield event("completed", response=about | {"output": items, "usage": usage})
 
 
 def _objection_to(request):

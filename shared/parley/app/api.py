@@ -80,6 +80,8 @@ def create_app(services: Services, *, turns_first: bool = False) -> FastAPI:
 
 
 def _add_the_rest(app: FastAPI, services: Services) -> None:
+    for build in services.routers:
+        app.include_router(build())
     app.include_router(agents.router(services.agents))
     app.include_router(providers.router(services.providers, services.provider_checker))
     app.include_router(accounts.router(services.users, services.api_keys))
@@ -94,8 +96,6 @@ def _add_the_rest(app: FastAPI, services: Services) -> None:
     views = tools.ToolViews(services.toolbox, services.tool_settings, services.agents, services.providers.connections)
     app.include_router(tools.router(views, services.tool_settings, services.web_search))
     app.include_router(mcp.router(services.mcp_servers, services.mcp_authorizer, services.tool_settings, views))
-    for build in services.routers:
-        app.include_router(build())
     add_page(app, services)
 
 

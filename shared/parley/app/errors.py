@@ -17,14 +17,17 @@ class ErrorBody(Schema):
     error: Problem
 
 
-def error_response(error: ParleyError) -> JSONResponse:
+def error_response(error: ParleyError, *, bare: bool = False) -> JSONResponse:
+    """Ollama's clients expect the message `bare`."""
     # The message may quote the request, which may hold half a surrogate pair.
     message = error.message.encode(errors="replace").decode()
-    return JSONResponse({"error": {"code": error.code, "message": message}}, error.status, error.headers)
+    return JSONResponse(
+        {"error": message if bare else {"code": error.code, "message": message}}, error.status, error.headers
+    )
 
 
 async def answer_error(request: Request, error: Exception) -> JSONResponse:
-    return error_response(_translated(request, error))
+    return error_response(_translated(request, error), bare="ollama" in getattr(request.scope.get("route"), "tags", ()))
 
 
 def _translated(request: Request, error: Exception) -> ParleyError:

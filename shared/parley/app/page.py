@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from starlette.datastructures import Headers
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from yarl import URL
 
@@ -27,7 +27,7 @@ _TYPES = {  # The `mimetypes` module answers differently from one machine to the
     "woff2": "font/woff2",
 }
 _ENCODINGS = {"br": ".br", "gzip": ".gz"}
-_FRESH = {"cache-control": "no-cache"}
+_FRESH = {"cache-control": "no-cache", "vary": "accept"}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' blob:; "
     "manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; connect-src 'self'"
@@ -55,9 +55,10 @@ class _Page:
             return JSONResponse({"oidc": await self._sign_in.config()}, headers=_FRESH)
         if file := _FILE.fullmatch(path):
             return _built_file(file[1], _TYPES[file[2]], headers.get("accept-encoding", ""))
-        if path == "/" or ("text/html" in headers.get("accept", "") and not _NEVER_A_SCREEN.match(path)):
+        if "text/html" in headers.get("accept", "") and not _NEVER_A_SCREEN.match(path):
             return _index([*await self._sign_in.origins(), *await self._upload_origins()])
-        return None
+        # Ollama's clients look for these words before they will use a server.
+        return PlainTextResponse("Ollama is running", headers=_FRESH) if path == "/" else None
 
     async def _upload_origins(self) -> list[str]:
         form = await self._blobs.grant_upload("transient/never-used", 1, 1)

@@ -10,8 +10,7 @@ from parley.accounts.authenticator import Authenticator
 from parley.accounts.users import Users
 from parley.accounts.vault import Vault
 from parley.agents.service import Agents
-from parley.app.features import browser, knowledge, messaging, rooms
-from parley.app.features import history, knowledge, messaging, rooms
+from parley.app.features import browser, compat, history, knowledge, messaging, rooms
 from parley.attachments.models import EXPIRE_ATTACHMENT
 from parley.attachments.service import Attachments
 from parley.attachments.uploads import Uploads
@@ -109,6 +108,7 @@ class Services:
         )
         self._add_images(requests)
         self._add_background_work()
+        compat.add(self)  # First, because routes are tried in order.
         self.history = history.add(self)
         knowledge.add(self)
         rooms.add(self)

@@ -16,6 +16,7 @@ from parley.cli.render import PlainReply, ReplyView, TerminalReply, markdown, pr
 from parley.cli.tool_activity import activity_line, ask_approval
 from parley.core.ids import new_token
 
+_LABEL_CHARACTERS = 1000
 _MESSAGES_SHOWN = 10
 
 
@@ -63,7 +64,8 @@ class Conversation:
 
     async def say(self, text: str) -> str:
         """Returns the kind of the last event."""
-        self.chat_id = self.chat_id or (await self.client.call("POST", "chats", body=self._choices))["id"]
+        new_chat = self._choices | {"label": str(Path.cwd())[-_LABEL_CHARACTERS:]}
+        self.chat_id = self.chat_id or (await self.client.call("POST", "chats", body=new_chat))["id"]
         images, self._images = self._images, []
         attachment_ids = [await self._attach(self.chat_id, path) for path in images]
         message = {

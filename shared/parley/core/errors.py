@@ -1,12 +1,10 @@
 """The errors that may reach a client. Each has a stable code, and a message that names the cause and the fix."""
 
-from typing import ClassVar
-
 
 class ParleyError(Exception):
     """Something went wrong in Parley itself."""
 
-    status: ClassVar[int] = 500
+    status: int = 500
     code: str = "internal_error"
 
     def __init__(self, message: str) -> None:

@@ -2,6 +2,8 @@
 
 BODY_BYTES = 4 * 2**20
 """Room for the longest message with every character escaped."""
+GATEWAY_BODY_BYTES = 50 * 2**20
+"""A compatible request carries its whole history, images and all."""
 BODY_LIMIT = "parley.body_limit"
 """The key in a request's scope by which a route that reads its own body raises that limit."""
 

@@ -83,15 +83,20 @@ class _PromptDetails(Struct):
     cached_tokens: int | None = None
 
 
-class _Usage(Struct):
+class Usage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: _PromptDetails | None = None
 
+    @property
+    def count(self) -> TokenCount:
+        cached = self.prompt_tokens_details.cached_tokens if self.prompt_tokens_details else 0
+        return TokenCount(self.prompt_tokens or 0, self.completion_tokens or 0, cached or 0)
+
 
 class _Chunk(Struct, gc=False):
     choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
     model: str | None = None
     error: Any = None
 
@@ -117,9 +122,8 @@ class Reader:
             if chunk.error:
                 raise failure_of(str(chunk.error))
             reply.served_model = chunk.model or reply.served_model
-            if usage := chunk.usage:
-                cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
-                reply.tokens = TokenCount(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
+            if chunk.usage:
+                reply.tokens = chunk.usage.count
             if chunk.choices:
                 choice = chunk.choices[0]
                 if choice.delta:

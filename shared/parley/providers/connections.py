@@ -117,6 +117,10 @@ class Connection:
         return self.url.rstrip("/") + path
 
     @property
+    def embedding_models(self) -> Mapping[str, ModelCard]:
+        return self.vendor.embedding_models if self.vendor else {}
+
+    @property
     def current_image_models(self) -> list[ImageModel]:
         return [model for model in self.vendor.image_models.values() if not model.retired] if self.vendor else []
 

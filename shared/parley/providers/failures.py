@@ -1,4 +1,4 @@
-"""Says what went wrong at a provider. The provider's own words are read, and never passed on: they may quote a key."""
+"""Says what went wrong at a provider. The provider's own words are never stored or logged: they may quote a key."""
 
 import re
 from collections.abc import Mapping
@@ -62,6 +62,8 @@ class ModelFailure(ParleyError):
         self.code = code
         self.provider_status: int | None = None
         self.provider_request_id: str | None = None
+        self.provider_words = ""
+        """Why it refused, without the key. They are for the client that wrote the request, and are never stored."""
         self.retry_after: float | None = None
 
     @property

@@ -1,10 +1,10 @@
 """What every request to a provider has in common: the key, the address guard, and errors in Parley's words."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
-from msgspec import DecodeError
+from msgspec import DecodeError, json
 
 from parley.accounts.vault import Sealed, Vault
 from parley.core.outbound import NETWORK_ERRORS, Outbound, read_at_most
@@ -13,6 +13,7 @@ from parley.providers.connections import Connection, key_purpose
 from parley.providers.failures import ModelFailure, failure_of
 
 _ERROR_BYTES = 16 * 1024
+_WORDS_CHARACTERS = 1000
 
 
 class ProviderRequests:
@@ -40,8 +41,7 @@ class ProviderRequests:
                     "POST", url, headers=headers, body=body, silence_seconds=patience, vouched=connection.vouched
                 ) as response:
                     if response.status != 200:
-                        wording = await read_at_most(response, _ERROR_BYTES)
-                        raise failure_of(wording.decode(errors="replace"), response.status)
+                        raise await _refusal(response, key)
                     yield response
             except aiohttp.SocketTimeoutError as error:
                 raise ModelFailure("provider_timeout") from error
@@ -61,3 +61,12 @@ class ProviderRequests:
                 await self._vault.open(key, owner=connection.key_owner, purpose=key_purpose(connection.id))
             ).decode()
         return key
+
+
+async def _refusal(response: aiohttp.ClientResponse, key: str | None) -> ModelFailure:
+    wording = (await read_at_most(response, _ERROR_BYTES)).decode(errors="replace")
+    failure = failure_of(wording, response.status)
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        words = str(json.decode(wording)["error"]["message"])
+        failure.provider_words = (words.replace(key, "[key]") if key else words)[:_WORDS_CHARACTERS]
+    return failure

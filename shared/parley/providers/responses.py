@@ -33,6 +33,11 @@ def body(request: ModelRequest, model: ModelCard) -> Json:
     }
 
 
+def can_be_replayed(item: Json) -> bool:
+    """A stateless request that replays reasoning without its encrypted content is refused."""
+    return item.get("type") != "reasoning" or bool(item.get("encrypted_content"))
+
+
 def _content(utterance: Utterance) -> str | list[Json]:
     if not utterance.images:
         return utterance.text
@@ -45,10 +50,17 @@ class _InputDetails(Struct):
     cache_write_tokens: int | None = None
 
 
-class _Usage(Struct):
+class Usage(Struct):
     input_tokens: int = 0
     output_tokens: int = 0
     input_tokens_details: _InputDetails | None = None
+
+    @property
+    def count(self) -> TokenCount:
+        details = self.input_tokens_details or _InputDetails()
+        return TokenCount(
+            self.input_tokens, self.output_tokens, details.cached_tokens or 0, details.cache_write_tokens or 0
+        )
 
 
 class _Incomplete(Struct):
@@ -57,7 +69,7 @@ class _Incomplete(Struct):
 
 class _Response(Struct):
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
     incomplete_details: _Incomplete | None = None
     error: Any = None
 
@@ -108,8 +120,7 @@ class Reader:
                 call = convert(item, _FunctionCall)
                 item["arguments"] = call.arguments.strip() or "{}"
                 self.reply.tool_calls.append(ToolCall(call.call_id, call.name, item["arguments"]))
-        # A stateless request that replays reasoning without its encrypted content is refused.
-        self.reply.replay = [item for item in items if item.get("type") != "reasoning" or item.get("encrypted_content")]
+        self.reply.replay = list(filter(can_be_replayed, items))
 
     def _read_item(self, item: Json, index: int, *, done: bool) -> None:
         if item.get("type") == "reasoning":
@@ -122,10 +133,8 @@ class Reader:
     def _end(self, kind: str, response: _Response) -> None:
         reply = self.reply
         reply.served_model = response.model
-        if usage := response.usage:
-            details = usage.input_tokens_details or _InputDetails()
-            cached, cache_written = details.cached_tokens or 0, details.cache_write_tokens or 0
-            reply.tokens = TokenCount(usage.input_tokens, usage.output_tokens, cached, cache_written)
+        if response.usage:
+            reply.tokens = response.usage.count
         if kind == "response.failed":
             raise failure_of(str(response.error))
         if kind == "response.completed":

@@ -21,7 +21,7 @@ RunKind = Literal[
     "turn", "image", "scheduled", "monitor", "child", "loop", "remote", "room", "compaction", "analysis", "browser"
 ]
 Driver = Literal["inline", "workflow", "caller"]
-"""With `caller`, whoever launched the run advances it, since it holds something that its steps need. None resumes it."""
+"""With `caller`, whoever launched the run advances it, since it holds what its steps need. Nobody resumes it."""
 
 WATCH_RUN = "watch_run"
 TELL_OF_WAIT = "tell_of_wait"
@@ -151,6 +151,10 @@ class RunRecord(Run, Record):
     def stored_json(self) -> bytes:
         """Without its defaults, a plain turn's run fits one DynamoDB write unit. So they are part of the format."""
         return self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
+
+    @property
+    def stored(self) -> bool:
+        return self.kind != "loop"
 
     @property
     def overdue(self) -> bool:

@@ -9,4 +9,6 @@ async def _now(scope: ToolScope, given: Json) -> ToolOutput:
     return ToolOutput(clock.now().isoformat(timespec="seconds"))
 
 
-CURRENT_DATETIME = Tool("get_current_datetime", "The exact date and time, in UTC.", arguments(), _now, read_only=True)
+CURRENT_DATETIME = Tool(
+    "get_current_datetime", "The exact date and time, in UTC.", arguments(), _now, read_only=True, needs_no_chat=True
+)

@@ -31,7 +31,13 @@ def fetch_page_tool(outbound: Outbound) -> Tool:
 
     parameters = arguments({"url": text("An https:// address, exactly as the user or a search result gave it.")})
     return Tool(
-        "fetch_page", "Read a public web page as text.", parameters, fetch, read_only=True, is_risky=was_made_up
+        "fetch_page",
+        "Read a public web page as text.",
+        parameters,
+        fetch,
+        read_only=True,
+        needs_no_chat=True,
+        is_risky=was_made_up,
     )
 
 

@@ -99,6 +99,8 @@ class Tool:
     """False once its server has added or changed it, until the user has looked."""
     transient: bool = False
     """Its arguments and results must not be stored."""
+    needs_no_chat: bool = False
+    """A built-in tool that can serve a run which is not stored."""
     stands_for: str | None = None
     """The tool that it calls, whose grant it cannot exceed."""
     seconds: float | None = None

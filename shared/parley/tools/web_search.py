@@ -45,7 +45,14 @@ class WebSearch:
     def __init__(self, settings: SettingsStore, vault: Vault, outbound: Outbound) -> None:
         self._settings, self._vault, self._outbound = settings, vault, outbound
         parameters = arguments({"query": text("What to search for.", 400)})
-        self._tool = Tool(WEB_SEARCH, "Search the web for current facts and sources.", parameters, self._search, True)
+        self._tool = Tool(
+            WEB_SEARCH,
+            "Search the web for current facts and sources.",
+            parameters,
+            self._search,
+            read_only=True,
+            needs_no_chat=True,
+        )
 
     def tool(self, through: Tool | None = None) -> Tool:
         """Through an MCP tool, it is no more trusted than that tool is."""

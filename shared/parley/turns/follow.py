@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from parley.core.events import MessageCompleted
+from parley.core.events import ApprovalRequested, MessageCompleted
 from parley.runs.feed import Feeds
 from parley.runs.log import Cursor, Entry, Row, entries_after, text_of
 from parley.runs.store import Runs
@@ -16,11 +16,14 @@ class Follower:
     def __init__(self, runs: Runs, feeds: Feeds, supervisor: Supervisor, scratchpads: Scratchpads) -> None:
         self._runs, self._feeds, self._supervisor, self._scratchpads = runs, feeds, supervisor, scratchpads
 
-    async def follow(self, owner: str, run_id: str, cursor: Cursor, *, live: bool) -> AsyncIterator[list[Entry]]:
+    async def follow(
+        self, owner: str, run_id: str, cursor: Cursor, *, live: bool, until_end: bool = False
+    ) -> AsyncIterator[list[Entry]]:
         """What comes after the cursor, until the run ends or waits. A batch may be empty.
 
         The caller has checked that the run is the owner's. A follower holds a cursor and no queue, so a slow one
         costs no memory. `live` says that it was already following, and is not just reading history.
+        `until_end` follows on through a wait for a callback, though not through one for a person.
         """
         feed = self._feeds.of(run_id)
         while True:
@@ -37,7 +40,8 @@ class Follower:
                 entries.append(unsaved)
                 cursor = unsaved[0]
             yield entries
-            if closing or (last.state == "waiting" and not last.lapsed):
+            follows_on = last.lapsed or (until_end and not any(isinstance(e, ApprovalRequested) for e in last.events))
+            if closing or (last.state == "waiting" and not follows_on):
                 return
             live = True
             if not tail and last.lapsed:

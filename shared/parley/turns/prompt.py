@@ -61,11 +61,8 @@ def build_prompt(
         visible_tokens=profile.tokens_for(question.text),
         pace="deliberate" if run.background else "interactive",
         temperature=context.agent.temperature,
-        tools=[
-            ToolSpec(tool.name, tool.description[:_DESCRIPTION_CHARACTERS], tool.provider_parameters)
-            for tool in offered
-        ],
-        earlier_rounds=_earlier_rounds(scratch, calls),
+        tools=list(map(spec_of, offered)),
+        earlier_rounds=earlier_rounds(scratch, calls),
     )
     history = without_open_requests(context.history) if run.prompt else context.history
     room = _make_room(request, model, question)
@@ -110,7 +107,11 @@ def _require_an_editor(context: Context, model: ModelCard, catalog: Catalog | No
         raise ModelFailure("images_not_supported").explain("", model.id)
 
 
-def _earlier_rounds(scratch: Scratch, calls: CallLog) -> list[EarlierRound]:
+def spec_of(tool: Tool) -> ToolSpec:
+    return ToolSpec(tool.name, tool.description[:_DESCRIPTION_CHARACTERS], tool.provider_parameters)
+
+
+def earlier_rounds(scratch: Scratch, calls: CallLog) -> list[EarlierRound]:
     def result(identifier: str) -> str:
         told = scratch.private_results.get(identifier) or for_model(calls.results[identifier])
         return f"{told}\n\n{scratch.view[identifier]}" if identifier in scratch.view else told

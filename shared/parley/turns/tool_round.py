@@ -42,7 +42,8 @@ class ToolRound:
 
     async def __call__(self, turn: Turn) -> None:
         run, before = turn.run, CallLog(turn.log.tail.rows)
-        catalog, scratch = await self._toolbox.catalog(run.owner, run.policy), await self._scratchpads.load(run)
+        catalog = await self._toolbox.catalog(run.owner, run.policy)
+        scratch = turn.scratch or await self._scratchpads.load(run)
         rounds = [_round_of(run.direct_call)] if run.direct_call else scratch.rounds
         pending = [call for call in plan_calls(rounds, catalog, before, run.brief) if call.id not in before.results]
         async with AsyncExitStack() as cleanup:
@@ -81,7 +82,7 @@ class ToolRound:
             raise interruptions.exceptions[0] from None
         private = len(scratch.private_results), scratch.view
         results = [_result(call, task.result(), scratch) for call, task in zip(wave, running, strict=True)]
-        if scratch_changed := (len(scratch.private_results), scratch.view) != private:
+        if scratch_changed := turn.run.stored and (len(scratch.private_results), scratch.view) != private:
             await self._scratchpads.save(turn.run, scratch)
         outputs = [output for task in running if isinstance(output := task.result(), ToolOutput)]
         events = [*results, *(event for output in outputs for event in output.events)]
@@ -103,7 +104,7 @@ class ToolRound:
         # A search that repeats its query must not vouch for a URL that the model put in it.
         if _letters(url.partition("://")[2]) not in queries and any(mentions(each.output, url) for each in searches):
             return True
-        history = (await turn.read_context(self._contexts)).history
+        history = (await turn.read_context(self._contexts)).history if turn.run.stored else []
         return any(mentions(message.text, url) for message in history if message.source == "text_input")
 
 

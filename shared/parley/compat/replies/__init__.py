@@ -1,0 +1,1 @@
+"""A model's reply, in the shape that each kind of client expects."""
