@@ -15,7 +15,6 @@ OPEN_ROUTES = {
     "/api/version",
     "/api/uploads/{capability}",
     "/api/twilio/inbound",
-    "/api/imports/uploads/{capability}",
     "/api/shared/{token}",
     "/api/shared/{token}/messages/{number}/images/{position}",
 }

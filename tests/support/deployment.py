@@ -1,12 +1,14 @@
 """A whole Parley on a thread of the test's process, serving real HTTP on loopback."""
 
 import asyncio
+import os
 import socket
 import sqlite3
 import threading
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from parley.accounts.api_keys import NewApiKey
 from parley.accounts.users import NewUser
@@ -74,5 +76,8 @@ class LocalDeployment(Deployment):
         """Every item and blob, as text by name."""
         with closing(sqlite3.connect(self.data / DATABASE)) as database:
             items = {f"{pk} {sk}": body.decode() for pk, sk, body in database.execute("SELECT pk, sk, body FROM items")}
-        blobs = (path for path in (self.data / "blobs").rglob("*") if path.is_file())
-        return items | {str(path.relative_to(self.data)): path.read_text("latin-1") for path in blobs}
+        for folder, _, names in os.walk(self.data / "blobs"):
+            for path in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):  # Parley may be deleting it.
+                    items[str(path.relative_to(self.data))] = path.read_text("latin-1")
+        return items

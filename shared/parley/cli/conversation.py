@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from rich.console import Console
 from parley.cli.client import Client, Refused, RunEvent
 from parley.cli.render import PlainReply, ReplyView, TerminalReply, markdown, printable
 from parley.cli.tool_activity import activity_line, ask_approval
+from parley.core import limits
 from parley.core.ids import new_token
 
 _LABEL_CHARACTERS = 1000
@@ -42,7 +44,8 @@ class Conversation:
                 await self.client.call("PATCH", "me", body={"timezone": tzlocal.get_localzone_name()})
 
     async def recent_chats(self, count: int) -> list[dict[str, Any]]:
-        return list((await self.client.call("GET", "chats", limit=count))["items"])
+        listed = (await self.client.call("GET", "chats", limit=limits.PAGE_ITEMS))["items"]  # The pinned come first.
+        return sorted(listed, key=lambda chat: datetime.fromisoformat(chat["updated_at"]), reverse=True)[:count]
 
     async def open(self, chat_id: str) -> dict[str, Any]:
         method, body = ("PATCH", self._choices) if self._choices else ("GET", None)

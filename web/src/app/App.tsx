@@ -1,12 +1,14 @@
 import { Component, type ReactNode } from "react";
 import { SignIn } from "@/auth/SignIn";
 import { useSession } from "@/auth/session";
+import { SharedRoute, sharedToken } from "@/sharing/SharedRoute";
 import { Failed } from "@/ui/states";
 import { Toast } from "@/ui/toasts";
 import { Shell } from "./Shell";
 
 export function App() {
   const session = useSession();
+  if (sharedToken) return <SharedRoute token={sharedToken} />;
   return (
     <Boundary>
       {session.state === "in" && <Shell />}
