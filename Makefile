@@ -32,7 +32,7 @@ format: install $(NODE_MODULES)
 	$(NPM) run format
 
 bench: install ## Measure what docs/performance.md reports. Run nothing else meanwhile.
-	for name in durable tools images schedules; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in durable tools images schedules search; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 openapi: install ## Write docs/openapi.json again, after a route has changed.
 	$(BIN)/python -m tests.docs.write_openapi

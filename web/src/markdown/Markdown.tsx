@@ -11,7 +11,9 @@ import {
   useMemo,
   useState,
 } from "react";
+import { Link } from "wouter";
 import { inNewTab, safeUrl } from "@/lib/links";
+import { isMessageLink } from "@/search/links";
 import { blocksOf, growingReader } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
 import type { MathToken } from "./math";
@@ -96,6 +98,7 @@ function render(token: MarkedToken | MathToken, depth: number): ReactNode {
       const label = token.tokens.map((each) =>
         each.type === "image" ? { type: "escape", raw: each.raw, text: each.text || "Image" } : each,
       );
+      if (isMessageLink(token.href)) return <Link href={token.href}>{label.length ? inside(label) : "Source"}</Link>;
       return url ? (
         <a href={url.href} title={url.href} {...inNewTab}>
           {label.length ? inside(label) : url.href}

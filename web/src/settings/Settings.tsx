@@ -1,4 +1,16 @@
-import { BookOpenText, Bot, ChartColumn, Globe, KeyRound, Plug, Share2, UserRound, Users, Wrench } from "lucide-react";
+import {
+  BookOpenText,
+  Bot,
+  ChartColumn,
+  Globe,
+  KeyRound,
+  Lightbulb,
+  Plug,
+  Share2,
+  UserRound,
+  Users,
+  Wrench,
+} from "lucide-react";
 import { Link, Redirect } from "wouter";
 import { AccountSettings } from "@/account/AccountSettings";
 import { AgentSettings } from "@/agents/AgentSettings";
@@ -7,6 +19,7 @@ import { me } from "@/auth/session";
 import { BrowserAccounts } from "@/browser/BrowserAccounts";
 import { Skills } from "@/browser/Skills";
 import { KeySettings } from "@/keys/KeySettings";
+import { KnowledgeSettings } from "@/knowledge/KnowledgeSettings";
 import { UserSettings } from "@/operator/UserSettings";
 import { OwnProviders, SharedProviders } from "@/providers/ProviderSettings";
 import { ToolSettings } from "@/tools/ToolSettings";
@@ -20,6 +33,7 @@ const SECTIONS = [
   { id: "tools", label: "Tools", icon: Wrench, Screen: ToolSettings },
   { id: "skills", label: "Skills", icon: BookOpenText, Screen: Skills },
   { id: "browser", label: "Browser", icon: Globe, Screen: BrowserAccounts },
+  { id: "knowledge", label: "Knowledge", icon: Lightbulb, Screen: KnowledgeSettings },
   { id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
   { id: "usage", label: "Usage", icon: ChartColumn, Screen: UsageSettings },
   { id: "account", label: "Account", icon: UserRound, Screen: AccountSettings },
