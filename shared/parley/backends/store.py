@@ -33,6 +33,8 @@ class Store:
     def __init__(self, table: Table, blobs: Blobs) -> None:
         self._table, self._blobs = table, blobs
         self._watchers: dict[Key, set[asyncio.Event]] = {}
+        self.released = False
+        """The process is stopping, so nobody should wait for a write any longer."""
 
     async def get(self, kind: type[R], key: Key) -> R | None:
         item = await self._table.get(key)
@@ -106,6 +108,7 @@ class Store:
                 del self._watchers[key]
 
     def release_watchers(self) -> None:
+        self.released = True
         for watcher in chain.from_iterable(self._watchers.values()):
             watcher.set()
 

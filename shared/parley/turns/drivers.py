@@ -147,8 +147,8 @@ def _driving(writer: LogWriter) -> Iterator[None]:
 
 
 def _changes_to_wait(run: RunRecord) -> list[Change]:
-    """Nobody is watching a schedule's run or a child, so its user must be told that it needs them."""
-    telling = [Due(kind=TELL_OF_WAIT, owner=run.owner, target=run.id, at=clock.now())] if run.origin_id else []
+    """Nobody is watching a background run, so its user must be told that it needs them."""
+    telling = [Due(kind=TELL_OF_WAIT, owner=run.owner, target=run.id, at=clock.now())] if run.background else []
     return [run, note_change(run.owner), *telling]
 
 

@@ -3,6 +3,8 @@ import { api, body } from "@/api/client";
 import { reread } from "@/api/queries";
 import { CHATS, TRANSCRIPTS } from "@/chat/chats";
 import { backoff } from "@/lib/backoff";
+import { whileVisible } from "@/lib/visibility";
+import { ROOMS } from "@/rooms/rooms";
 import { SCHEDULES } from "@/schedules/schedules";
 
 const WAIT_SECONDS = 25;
@@ -14,20 +16,7 @@ let known: string | undefined;
 /** Shows background messages and runs as they happen. A hidden page makes no request, and catches up when shown. */
 export function useBackgroundChanges(): void {
   // A layout effect, so that the first cursor is asked for before anything that it stands for.
-  useLayoutEffect(() => {
-    let visit: AbortController | undefined;
-    function restart() {
-      visit?.abort();
-      visit = new AbortController();
-      if (!document.hidden) void followChanges(visit.signal);
-    }
-    restart();
-    document.addEventListener("visibilitychange", restart);
-    return () => {
-      document.removeEventListener("visibilitychange", restart);
-      visit?.abort();
-    };
-  }, []);
+  useLayoutEffect(() => whileVisible(followChanges), []);
 }
 
 async function followChanges(stop: AbortSignal): Promise<void> {
@@ -40,7 +29,7 @@ async function followChanges(stop: AbortSignal): Promise<void> {
       known = cursor;
       failures = 0;
       const pause = new Promise((resolve) => setTimeout(resolve, poll_after_seconds * 1000));
-      await Promise.all([pause, stale && reread(CHATS, TRANSCRIPTS, SCHEDULES)]);
+      await Promise.all([pause, stale && reread(CHATS, TRANSCRIPTS, ROOMS, SCHEDULES)]);
     } catch {
       await backoff(failures++);
     }

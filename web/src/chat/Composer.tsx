@@ -8,6 +8,7 @@ import { AttachButton, attachPasted, DropTarget } from "@/images/attaching";
 import { useDraftImages } from "@/images/draft";
 import { Tray } from "@/images/Tray";
 import { count } from "@/lib/format";
+import { isComposing, isSendKey } from "@/lib/keys";
 import { isTouch } from "@/lib/media";
 import { LocationToggle } from "@/places/location";
 import { IconButton } from "@/ui/Button";
@@ -69,10 +70,9 @@ export function Composer({ chatId, runningId, held, newChat, children }: Compose
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    // Safari ends a composition before the key that confirms it, which only its code tells apart.
-    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
+    if (isComposing(event)) return;
     if (event.key === "Escape") stop();
-    if (event.key === "Enter" && !event.shiftKey && (!isTouch() || event.metaKey || event.ctrlKey)) {
+    if (isSendKey(event)) {
       event.preventDefault();
       submit();
     }

@@ -6,7 +6,9 @@ import {
   KeyRound,
   Lightbulb,
   Plug,
+  RadioTower,
   Share2,
+  Smartphone,
   UserRound,
   Users,
   Wrench,
@@ -20,6 +22,8 @@ import { BrowserAccounts } from "@/browser/BrowserAccounts";
 import { Skills } from "@/browser/Skills";
 import { KeySettings } from "@/keys/KeySettings";
 import { KnowledgeSettings } from "@/knowledge/KnowledgeSettings";
+import { PhoneSettings } from "@/messaging/PhoneSettings";
+import { TwilioSettings } from "@/messaging/TwilioSettings";
 import { UserSettings } from "@/operator/UserSettings";
 import { OwnProviders, SharedProviders } from "@/providers/ProviderSettings";
 import { ToolSettings } from "@/tools/ToolSettings";
@@ -36,9 +40,11 @@ const SECTIONS = [
   { id: "knowledge", label: "Knowledge", icon: Lightbulb, Screen: KnowledgeSettings },
   { id: "keys", label: "API keys", icon: KeyRound, Screen: KeySettings },
   { id: "usage", label: "Usage", icon: ChartColumn, Screen: UsageSettings },
+  { id: "phone", label: "Phone", icon: Smartphone, Screen: PhoneSettings },
   { id: "account", label: "Account", icon: UserRound, Screen: AccountSettings },
   { id: "users", label: "Users", icon: Users, Screen: UserSettings, forOperators: true },
   { id: "shared", label: "Shared keys", icon: Share2, Screen: SharedProviders, forOperators: true },
+  { id: "twilio", label: "Twilio", icon: RadioTower, Screen: TwilioSettings, forOperators: true },
 ];
 
 const reveal = (tab: HTMLElement | null) => void tab?.scrollIntoView({ block: "nearest", inline: "center" });
