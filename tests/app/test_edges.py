@@ -13,12 +13,16 @@ ORIGIN = "https://app.example"
 OPEN_ROUTES = {
     "/healthz",
     "/api/version",
+    "/api/callbacks/turn",
     "/api/uploads/{capability}",
     "/api/twilio/inbound",
     "/api/shared/{token}",
     "/api/shared/{token}/messages/{number}/images/{position}",
 }
 BODIES = {
+    "pick_option": {"decision_id": "a", "value": "b"},
+    "save_artifact_state": {"message_id": "a", "artifact_id": "b", "revision": 1, "state": {}},
+    "run_artifact_action": {"message_id": "a", "artifact_id": "b", "revision": 1, "action": "c"},
     "post_update": {"job": "a", "stage": "b", "text": "c"},
     "generate_image": {"prompt": "A cat"},
     "answer_approval": {"approve": True},

@@ -1,16 +1,20 @@
 """An agent, as clients see it and as it is stored."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from parley.backends.records import Record, user_partition
+from parley.backends.records import DEPLOYMENT, Record, user_partition
 from parley.backends.table import Key
 from parley.core import limits
 from parley.core.grants import Grant, GrantPattern, ToolName
-from parley.core.schemas import Input, Name, Schema
+from parley.core.schemas import Input, Name, Schema, Secret
 
 DEFAULT_AGENT = "default"
+SHARED = "shared"
+"""The prefix of the id of an agent that belongs to the deployment."""
+
+Kind = Literal["model", "remote"]
 
 Instructions = Annotated[str, StringConstraints(max_length=limits.INSTRUCTION_CHARACTERS)]
 Temperature = Annotated[float, Field(ge=0, le=2, description="Left out for models that refuse one.")]
@@ -19,6 +23,9 @@ Temperature = Annotated[float, Field(ge=0, le=2, description="Left out for model
 class Agent(Schema):
     id: str
     name: str
+    kind: Kind = "model"
+    url: str | None = Field(default=None, description="Of a remote agent.")
+    shared: bool = Field(default=False, description="An operator has registered it for everyone.")
     instructions: str = ""
     provider: str | None = None
     model: str | None = None
@@ -45,6 +52,8 @@ class Agent(Schema):
 
 class AgentUpdate(Input):
     name: Name = "Assistant"
+    url: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] | None = None
+    secret: Secret | None = Field(default=None, description="A remote agent is sent it as a bearer token.")
     instructions: Instructions = ""
     provider: Name | None = None
     model: Name | None = None
@@ -68,14 +77,20 @@ class AgentUpdate(Input):
 
 class NewAgent(AgentUpdate):
     name: Name
+    kind: Kind = "model"
+
+
+class CreatedAgent(Agent):
+    secret: str | None = Field(description="Made for a remote agent that was given none. Shown this once.")
 
 
 class AgentRecord(Agent, Record):
     owner: str
+    sealed_secret: str | None = None
 
     @staticmethod
     def key_of(owner: str, agent_id: str) -> Key:
-        return Key(user_partition(owner), f"AGENT#{agent_id}")
+        return Key(user_partition(DEPLOYMENT if agent_id.startswith(f"{SHARED}_") else owner), f"AGENT#{agent_id}")
 
     @classmethod
     def default(cls, owner: str) -> "AgentRecord":

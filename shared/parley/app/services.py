@@ -10,7 +10,7 @@ from parley.accounts.authenticator import Authenticator
 from parley.accounts.users import Users
 from parley.accounts.vault import Vault
 from parley.agents.service import Agents
-from parley.app.features import browser, compat, history, knowledge, messaging, rooms
+from parley.app.features import browser, compat, history, knowledge, messaging, remote, rooms
 from parley.attachments.models import EXPIRE_ATTACHMENT
 from parley.attachments.service import Attachments
 from parley.attachments.uploads import Uploads
@@ -32,6 +32,7 @@ from parley.providers.check import ProviderChecker
 from parley.providers.client import ModelClient
 from parley.providers.requests import ProviderRequests
 from parley.providers.service import Providers
+from parley.remote.client import RemoteAgents
 from parley.runs.models import TELL_OF_WAIT
 from parley.schedules.models import RUN_SCHEDULE
 from parley.schedules.occurrences import Occurrences
@@ -74,7 +75,8 @@ class Services:
         self.users, self.api_keys = Users(store), ApiKeys(store)
         self.authenticate = Authenticator(self.users, self.api_keys, settings, self.outbound)
         self.providers = Providers(store, vault, self.outbound, load_catalog(settings))
-        self.agents = Agents(store, self.providers.check_choice, self.providers.check_image_choice)
+        self.remote_agents = RemoteAgents(self.outbound, vault)
+        self.agents = Agents(store, self.providers.check_choice, self.providers.check_image_choice, self.remote_agents)
         self.chats = Chats(store, self.agents.get, self.providers.check_choice)
         self.attachments = Attachments(store, backend.blobs, self.chats.get)
         self.webhooks = Webhooks(store, self.chats, vault, self.outbound)
@@ -111,6 +113,7 @@ class Services:
         compat.add(self)  # First, because routes are tried in order.
         self.history = history.add(self)
         knowledge.add(self)
+        remote.add(self)
         rooms.add(self)
         messaging.add(self)
         self.browser = browser.add(self)

@@ -103,6 +103,12 @@ class ApprovalRequested(Schema):
     arguments: Json
 
 
+class HandoffAccepted(Schema):
+    """A remote agent has taken the message. The run waits for its callback, and the stream ends."""
+
+    kind: Literal["handoff_accepted"] = "handoff_accepted"
+
+
 class SubagentStarted(Schema):
     kind: Literal["subagent_started"] = "subagent_started"
     child_run_id: str
@@ -168,6 +174,7 @@ Event = Annotated[
     | ToolCallCompleted
     | ToolCallFailed
     | ApprovalRequested
+    | HandoffAccepted
     | SubagentStarted
     | SubagentCompleted
     | UsageReported

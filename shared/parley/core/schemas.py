@@ -1,5 +1,6 @@
 """The building blocks of request and response bodies."""
 
+from collections.abc import Set
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Path, Query
@@ -38,9 +39,9 @@ class Input(Schema):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=False)
 
-    def apply_to(self, target: BaseModel) -> None:
+    def apply_to(self, target: BaseModel, *, but: Set[str] = frozenset()) -> None:
         """Copy the fields that the client sent, and only those."""
-        for field in self.model_fields_set:
+        for field in self.model_fields_set - but:
             setattr(target, field, getattr(self, field))
 
 

@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     texts_per_day: int = Field(500, ge=1)
 
     lease_seconds: float = Field(15, ge=3)
+    remote_repair_seconds: float = Field(60, gt=0)
+    remote_timeout_seconds: float = Field(330, gt=0, le=7 * 24 * 3600)
     turns_per_minute: int = Field(120, ge=1)
     unattended_runs_per_day: int = Field(500, ge=1)
 

@@ -21,7 +21,7 @@ State = Literal["held", "free", "waiting", "cancelling", "ended"]
 """
 - `held`: a step is executing, and will write again before `alive_until`.
 - `free`: the run is between steps, and the next one should have begun by `alive_until`.
-- `waiting`: the run is waiting for a person, who has until `alive_until` to answer.
+- `waiting`: the run is waiting for a person or a callback, which has until `alive_until` to answer.
 - `cancelling`: someone took this row from under the driver, which has until `alive_until` to finish.
 """
 

@@ -73,6 +73,15 @@ class Tuning(Schema):
     visible_tokens: int | None = None
 
 
+class Handoff(Schema):
+    """How far a remote agent's turn has come."""
+
+    digests: list[str] = Field(default_factory=list)
+    """Of the capabilities that were sent. There is more than one if a crash made the handoff repeat."""
+    accepted_at: datetime | None = None
+    repaired: bool = False
+
+
 class Effect(Schema):
     """A call with side effects that an earlier run for the same message made."""
 
@@ -113,6 +122,10 @@ class RunRecord(Run, Record):
     """The API key that its cost counts against."""
     on_shared_provider: bool = False
     tuning: Tuning | None = None
+    handoff: Handoff | None = None
+    """Set when a remote agent answers in place of a model."""
+    waits_until: datetime | None = None
+    """Set by a step that waits for a callback. The step is run again at that time."""
     history_through: int
     """The number of the chat's last message that the model is shown."""
     prompt: str | None = None

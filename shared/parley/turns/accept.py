@@ -12,6 +12,7 @@ from parley.chats.models import ChatRecord
 from parley.chats.service import visible
 from parley.core.errors import IdempotencyConflict, WrongState
 from parley.core.ids import Place
+from parley.core.schemas import Json
 from parley.runs.models import DirectCall, RunKind, Tuning
 from parley.runs.store import Runs
 from parley.tools.toolbox import Toolbox
@@ -59,6 +60,7 @@ class Acceptor:
         background: bool,
         kind: RunKind = "turn",
         direct_call: Callable[[Context], DirectCall] | None = None,
+        decision: Callable[[Context], Json] | None = None,
         tuning: Tuning | None = None,
         key_id: str | None = None,
     ) -> tuple[str, bool]:
@@ -84,6 +86,7 @@ class Acceptor:
             opening.changes += take_for_message(new.attachment_ids, attachments)
             run_id = chat.claim()
             message = chat.append("user", "text_input", new.text, run_id, [each.summary() for each in attachments])
+            message.decision = decision(context) if decision else None
             context.history.append(message)
             opening.changes.append(message)
             if turn_id := new.client_turn_id:
@@ -133,7 +136,12 @@ class Acceptor:
                 raise Conflict(())
             await self._launcher.require_free(context.chat)
             former.retried_by = context.chat.claim()
-            opening = Opening(self._rate_limit, kind=former.kind, background=former.background, changes=[former])
+            opening = Opening(
+                self._rate_limit,
+                kind="turn" if former.kind == "remote" else former.kind,
+                background=former.background,
+                changes=[former],
+            )
             opening.tuning, opening.key_id = former.tuning, key_id
             calls, catalog = (
                 CallLog(await self._runs.rows(owner, run_id)),

@@ -26,7 +26,8 @@ class ChatQueue:
     async def has_room(self, chat: ChatRecord) -> bool:
         """Whether the chat is free, or only waiting for an approval, which background work may pass."""
         for run_id in chat.unfinished_runs:
-            if (await self._runs.get(chat.owner, run_id)).status != "waiting":
+            run = await self._runs.get(chat.owner, run_id)
+            if run.status != "waiting" or run.handoff:
                 return False
         return True
 

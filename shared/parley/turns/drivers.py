@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import datetime
 
 from parley.backends.changes import note_change
 from parley.backends.due import Due
@@ -9,7 +10,7 @@ from parley.backends.ports import Ticket
 from parley.backends.store import Change
 from parley.core import clock
 from parley.core.errors import ParleyError
-from parley.core.events import Event, MessageReset
+from parley.core.events import Event, HandoffAccepted, MessageReset
 from parley.core.limits import APPROVAL_SECONDS, STEP_SECONDS
 from parley.core.tasks import Tasks
 from parley.core.telemetry import log_failure
@@ -19,7 +20,7 @@ from parley.runs.log import text_of
 from parley.runs.models import TELL_OF_WAIT, RunError, RunRecord, Step
 from parley.runs.writer import Cancelled, LogWriter, Superseded
 from parley.turns.finish import Finisher
-from parley.turns.steps import Next, Turn, error_of, next_step
+from parley.turns.steps import Next, Turn, Work, error_of, next_step, work_of
 from parley.turns.supervisor import Supervisor, interrupted
 
 _INLINE_BEAT_SECONDS = 0.9
@@ -33,7 +34,7 @@ class StepBusy(Exception):
 class Drivers:
     def __init__(
         self,
-        steps: Mapping[Step, Callable[[Turn], Awaitable[None]]],
+        steps: Mapping[Work, Callable[[Turn], Awaitable[None]]],
         finisher: Finisher,
         supervisor: Supervisor,
         tasks: Tasks,
@@ -105,6 +106,9 @@ class Drivers:
                     run.status = "waiting"
                     await writer.write("waiting", APPROVAL_SECONDS, [run.approval], _changes_to_wait(run))
                     return "stop"
+                if run.waits_until:
+                    await _wait_for_callback(writer, run.waits_until)
+                    return "stop"
                 await writer.write("free", self._supervisor.patience(run), also=[run])
             except Cancelled:
                 await self._finisher.finish(writer)
@@ -120,7 +124,7 @@ class Drivers:
         try:
             if turn.run.overdue:
                 raise OutOfTime
-            await lease.hold_during(self._steps[step](turn))
+            await lease.hold_during(self._steps[work_of(turn.run, step)](turn))
         except OutOfTime:
             too_long = f"This step took more than {STEP_SECONDS // 60} minutes, which is the limit."
             message = "This run has used all the time that it was given." if turn.run.overdue else too_long
@@ -144,6 +148,14 @@ def _driving(writer: LogWriter) -> Iterator[None]:
         if feed.tail is writer.tail and writer.last.state != "ended":
             feed.tail = None
         feed.wake()
+
+
+async def _wait_for_callback(writer: LogWriter, until: datetime) -> None:
+    """The execution ends here, so the wait costs nothing."""
+    run, first = writer.run, all(row.state != "waiting" for row in writer.tail.rows)
+    run.status, run.waits_until = "waiting", None
+    changes: list[Change] = [run, run.watch(until), note_change(run.owner)]
+    await writer.write("waiting", (until - clock.now()).total_seconds(), [HandoffAccepted()] * first, changes)
 
 
 def _changes_to_wait(run: RunRecord) -> list[Change]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from parley.backends.store import Change
 from parley.chats.models import ChatRecord, Source
 from parley.core.ids import Place
+from parley.core.schemas import Json
 from parley.runs.models import RunRecord
 from parley.turns.call_log import CallLog
 
@@ -16,8 +17,10 @@ class Ending:
     chat: ChatRecord
     calls: CallLog
     text: str
-    """The reply. There is none if this is blank."""
+    """The reply. There is none if this is blank, and nothing else goes with it."""
     source: Source = "text_output"
+    artifacts: list[Json] = field(default_factory=list)
+    decision: Json | None = None
     notice: str | None = None
     """Parley's own words to the user, posted after the reply."""
     changes: list[Change] = field(default_factory=list)
@@ -28,7 +31,8 @@ class Ending:
 
     @property
     def reply_id(self) -> str | None:
-        return Place(self.chat.id, self.chat.message_count + 1).id("msg") if self.text.strip() else None
+        replies = self.text.strip() or self.artifacts or self.decision
+        return Place(self.chat.id, self.chat.message_count + 1).id("msg") if replies else None
 
 
 EndingHook = Callable[[Ending], Awaitable[None]]

@@ -26,6 +26,7 @@ from parley.turns.launch import Launcher
 from parley.turns.model_round import ModelRound
 from parley.turns.posting import Poster
 from parley.turns.scratch import DISCARD_SCRATCH, Scratchpads
+from parley.turns.steps import Turn, Work
 from parley.turns.supervisor import Supervisor
 from parley.turns.tool_round import ToolRound
 from parley.usage.budgets import Budgets
@@ -60,9 +61,8 @@ class Engine:
         self.supervisor = Supervisor(store, self.runs, self._feeds, workflows, finisher, lease)
         model_round = ModelRound(contexts, client, toolbox, attachments, scratchpads, budgets, measure)
         self.tool_round = tool_round = ToolRound(toolbox, scratchpads, contexts, lease)
-        self.drivers = Drivers(
-            {"model": model_round, "tools": tool_round}, finisher, self.supervisor, self.tasks, lease
-        )
+        self.steps: dict[Work, Callable[[Turn], Awaitable[None]]] = {"model": model_round, "tools": tool_round}
+        self.drivers = Drivers(self.steps, finisher, self.supervisor, self.tasks, lease)
         self.launcher = Launcher(self.supervisor, self.drivers, toolbox, scratchpads, lease)
         self.acceptor = Acceptor(store, self.runs, contexts, self.launcher, toolbox, rate_limit)
         self.follower = Follower(self.runs, self._feeds, self.supervisor, scratchpads)

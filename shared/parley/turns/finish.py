@@ -56,7 +56,14 @@ class Finisher:
         self._scratchpads, self._poster, self._measure = scratchpads, poster, measure
         self.hooks: list[EndingHook] = []
 
-    async def finish(self, writer: LogWriter, chat: ChatRecord | None = None, *, cancelled: bool = False) -> None:
+    async def finish(
+        self,
+        writer: LogWriter,
+        chat: ChatRecord | None = None,
+        *,
+        cancelled: bool = False,
+        first: EndingHook | None = None,
+    ) -> None:
         """End the run as its record says, unless it was cancelled. `chat` saves a read, if it is still current."""
         run = writer.run
         at_hand = [chat] if chat else []
@@ -67,7 +74,7 @@ class Finisher:
         async def attempt() -> None:
             current = at_hand.pop() if at_hand else await self._chat_of(run)
             try:
-                await self._commit(writer, current, images, cancelled or writer.last.state == "cancelling")
+                await self._commit(writer, current, images, cancelled or writer.last.state == "cancelling", first)
             except Cancelled:
                 await attempt()
 
@@ -100,7 +107,9 @@ class Finisher:
             raise Superseded
         return chat
 
-    async def _commit(self, writer: LogWriter, chat: ChatRecord, images: list[Attachment], cancelled: bool) -> None:
+    async def _commit(
+        self, writer: LogWriter, chat: ChatRecord, images: list[Attachment], cancelled: bool, first: EndingHook | None
+    ) -> None:
         run, calls = writer.run, CallLog(writer.tail.rows)
         if cancelled:
             run.error = None
@@ -109,7 +118,7 @@ class Finisher:
         chat.release(run.id)
         _note_tools_used(chat, calls, run.ended_at)
         ending = Ending(run, chat, calls, writer.text)
-        for hook in self.hooks:
+        for hook in [first, *self.hooks] if first else self.hooks:
             await hook(ending)
         changes = [run, chat, run.watch(run.ended_at).removal(), *ending.changes, *await self._messages(ending, images)]
         if run.driver == "workflow":
@@ -135,6 +144,7 @@ class Finisher:
         if run.reply_id:
             messages.append(chat.append("assistant", ending.source, ending.text, run.id, images))
             messages[0].attachments += _files_in(ending.calls)
+            messages[0].artifacts, messages[0].decision = ending.artifacts, ending.decision
             messages[0].interrupted = run.status != "succeeded"
         if ending.notice:
             messages.append(chat.append("assistant", "run_update", ending.notice, None))

@@ -14,7 +14,7 @@ from parley.core.events import RunStarted
 from parley.core.ids import Place
 from parley.providers.failures import ModelFailure
 from parley.providers.routing import route
-from parley.runs.models import Brief, DirectCall, Driver, Effect, RunKind, RunRecord, ToolPolicy, Tuning
+from parley.runs.models import Brief, DirectCall, Driver, Effect, Handoff, RunKind, RunRecord, ToolPolicy, Tuning
 from parley.tools.location import Location
 from parley.tools.tool import Occasion
 from parley.tools.toolbox import Toolbox
@@ -73,7 +73,8 @@ class Launcher:
 
     async def launch(self, run_id: str, context: Context, opening: Opening) -> RunRecord:
         """The caller has claimed the chat for `run_id`. Raises `Conflict` if what it read has changed."""
-        run, inline = self._new_run(run_id, context, opening), opening.driver == "inline"
+        run = self._new_run(run_id, context, opening)
+        inline = run.driver == "inline"
         scratch = Scratch(location=opening.location if opening.location and opening.location.fresh else None)
         if scratch.location and not inline:
             await self._scratchpads.save(run, scratch)
@@ -89,7 +90,7 @@ class Launcher:
         writer.saved(row)
         if inline:
             self._drivers.drive_inline(Turn(run, writer, context, scratch))
-        elif opening.driver == "workflow":
+        elif run.driver == "workflow":
             await self._supervisor.start(run.ticket)
         return run
 
@@ -124,6 +125,10 @@ class Launcher:
         )
         if direct := opening.direct_call:
             run.direct_call, run.calls_pending, run.provider, run.model = direct, True, direct.provider, direct.model
+            return run
+        if context.agent.kind == "remote":
+            run.handoff, run.policy, run.provider, run.model = Handoff(), ToolPolicy(), None, None
+            run.kind, run.driver, run.status = "remote" if run.kind == "turn" else run.kind, "workflow", "queued"
             return run
         with suppress(ModelFailure):  # The message is accepted all the same, and its first step reports this.
             chosen = route(

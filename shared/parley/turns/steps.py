@@ -13,6 +13,8 @@ from parley.turns.scratch import Scratch
 Next = Step | Literal["stop"]
 """`stop` ends the execution: the run has ended, or is waiting, or another execution has it."""
 
+Work = Step | Literal["handoff"]
+
 
 @dataclass
 class Turn:
@@ -33,6 +35,10 @@ def next_step(run: RunRecord) -> Step:
     if run.error or run.answered:
         return "finish"
     return "tools" if run.calls_pending else "model"
+
+
+def work_of(run: RunRecord, step: Step) -> Work:
+    return "handoff" if step == "model" and run.handoff else step
 
 
 def error_of(failure: ParleyError, step: Step) -> RunError:

@@ -124,6 +124,10 @@ class Supervisor:
 
     async def _take_over(self, writer: LogWriter) -> None:
         run = writer.run
+        if writer.last.state == "waiting" and run.handoff:
+            run.generation += 1
+            await self.requeue(writer)
+            return
         log("lease lapsed", run_id=run.id, generation=run.generation)
         run.generation += 1
         run.recoveries += 1

@@ -1,0 +1,1 @@
+"""Agents that run elsewhere, and answer in Parley's chats by callback."""
