@@ -38,7 +38,7 @@ class Exchange(BaseHTTPRequestHandler):
         except ConnectionError:
             self.close_connection = True
 
-    do_GET = do_DELETE = do_POST  # noqa: N815
+    do_GET = do_PUT = do_DELETE = do_POST  # noqa: N815
 
     def answer(self, status, body=None, headers=None):
         data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
