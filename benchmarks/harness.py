@@ -53,15 +53,18 @@ class Server:
 
 
 class Peer(Server):
-    def command(self):
+    def environment(self):
         name = type(self).__name__.lower()
         environment, uv = TOOLS / f"peer-{name}", next(TOOLS.glob("uv-*/bin/uv"))
         if not (environment / "bin/uvicorn").exists():
             subprocess.run([uv, "venv", "-q", "--clear", "--python", sys.executable, environment], check=True)
             pins = ["--no-deps", "--compile-bytecode", "-r", HERE / f"peers/{name}.txt"]
             subprocess.run([uv, "pip", "install", "-q", "--python", environment, *pins], check=True)
+        return environment
+
+    def command(self):
         options = ["--app-dir", HERE / "peers", "--port", str(self.port), "--log-level", "warning"]
-        return [environment / "bin/uvicorn", f"{name}_app:app", *options]
+        return [self.environment() / "bin/uvicorn", f"{type(self).__name__.lower()}_app:app", *options]
 
 
 class LangGraph(Peer):
@@ -74,9 +77,29 @@ class Agno(Peer):
         return self.request("POST", "/agents/chat/runs", data={"message": text, "session_id": chat, "stream": "true"})
 
 
+class Stateless(Server):
+    path, model = "/v1/chat/completions", "fake"
+
+    async def new_chat(self):
+        return None
+
+    def send(self, chat, text):
+        said = {"input" if self.path.endswith("responses") else "messages": [{"role": "user", "content": text}]}
+        return self.request("POST", self.path, json={"model": self.model, "stream": True, **said})
+
+
+class LiteLLM(Stateless, Peer):
+    def command(self):
+        self.key = "sk-bench"
+        self.env |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOG": "ERROR"}
+        options = ["--config", HERE / "peers/litellm.yaml", "--host", "127.0.0.1", "--port", str(self.port)]
+        return [self.environment() / "bin/litellm", *options, "--telemetry", "False"]
+
+
 class Parley(Server):
     def command(self):
         self.env |= {"PARLEY_TRUSTED_URLS": UPSTREAM, "PARLEY_TURNS_PER_MINUTE": "10000000", "PARLEY_DATA": "data"}
+        self.env["PARLEY_OPENAI_URL"] = f"{UPSTREAM}/v1"
         return [PARLEY, "serve", "--port", str(self.port)]
 
     async def prepare(self):
@@ -86,6 +109,9 @@ class Parley(Server):
             await asyncio.to_thread(subprocess.check_output, add, cwd=self.folder, env=self.env, text=True)
         ).strip()
         await self.call("PUT", "/api/providers/openai_compatible", {"base_url": f"{UPSTREAM}/v1", "models": ["fake"]})
+
+    async def connect_openai(self):
+        await self.call("PUT", "/api/providers/openai", {"api_key": "none"})
 
     async def call(self, method, path, body=None):
         async with self.request(method, path, json=body) as response:
@@ -97,6 +123,12 @@ class Parley(Server):
     def send(self, chat, text):
         message = {"text": text, "client_turn_id": secrets.token_hex(8)}
         return self.request("POST", f"/api/chats/{chat}/messages/stream", json=message)
+
+
+class Gateway(Stateless, Parley):
+    async def prepare(self):
+        await super().prepare()
+        await self.connect_openai()
 
 
 @asynccontextmanager
@@ -125,10 +157,10 @@ async def _answers(server):
     return False
 
 
-async def turn(server, chat, words=200, pace=0, script=""):
+async def turn(server, chat, words=200, pace=0, script="", before=""):
     """Seconds to the first word and to the end. Every word must arrive."""
     tag, received, first, started = secrets.token_hex(2), bytearray(), None, now()
-    async with server.send(chat, f"tag={tag} words={words} pace={pace} {script}") as response:
+    async with server.send(chat, f"{before} tag={tag} words={words} pace={pace} {script}") as response:
         async for data in response.content.iter_any():
             received += data
             if first is None and f"{tag}x000".encode() in received:

@@ -8,7 +8,8 @@ import statistics
 from pathlib import Path
 
 import aiohttp
-from harness import Parley, now, run, running
+
+from benchmarks.harness import Parley, now, run, running
 
 SIZES = (10_000, 100_000)
 MESSAGES_A_CHAT = 50

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from fastapi import APIRouter
 
 from parley.accounts.users import ProfileUpdate
-from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate
+from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate, Kind
 from parley.backends.table import LAST
 from parley.browser.skills import MOST_SKILLS, Skill, Skills
-from parley.core.errors import InvalidRequest, NotFound
+from parley.core.errors import InvalidRequest, NotFound, UrlNotAllowed
 from parley.core.schemas import Json
 from parley.history.arrivals import Arrivals
 from parley.history.documents import Documents
@@ -36,8 +36,9 @@ _AGENT_CHOICES = (
     ("voice_provider", "voice_model"),
     ("image_provider", "image_model"),
     ("subagent_model",),
+    ("url",),
 )
-"""Each may name a provider that this account has yet to connect."""
+"""Each may name a provider that this account has yet to connect, or an address that this deployment refuses."""
 
 
 @dataclass(frozen=True)
@@ -110,12 +111,13 @@ def _agents(services: "Services") -> AccountSection:
         if not _AGENT_ID.fullmatch(agent_id):
             raise InvalidRequest("id: it is not the id of an agent.")
         plain = AgentUpdate(**_only(item, AgentUpdate.model_fields.keys() - set(chain(*_AGENT_CHOICES))))
+        kind: Kind = "remote" if item.get("kind") == "remote" and agent_id != DEFAULT_AGENT else "model"
         if await store.get(AgentRecord, AgentRecord.key_of(owner, agent_id)):
             return
-        await store.commit(AgentRecord(id=agent_id, owner=owner, name=plain.name))
+        await store.commit(AgentRecord(id=agent_id, owner=owner, name=plain.name, kind=kind))
         await agents.update(owner, agent_id, plain)
         for fields in _AGENT_CHOICES:
-            with suppress(InvalidRequest, NotFound):
+            with suppress(InvalidRequest, NotFound, UrlNotAllowed):
                 await agents.update(owner, agent_id, AgentUpdate(**_only(item, fields)))
 
     return AccountSection("agents", dump, restore, before_chats=True)
