@@ -86,7 +86,7 @@ def test_signing_in_and_fetching_a_bill_shows_no_secret_anywhere(deployment, use
 
     everything = str([provider.requests, events, again, deployment.stored(), [vars(each) for each in caplog.records]])
     everything += str(user.list("/api/browser/profiles"))
-    assert re.findall("(?i).{0,60}planted.{0,40}", everything) == []
+    assert re.findall("(?i)planted.{0,40}", everything) == []
     assert base64.b64encode(PASSWORD.encode()).decode()[:12] not in everything
 
 
