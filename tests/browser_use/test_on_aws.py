@@ -31,16 +31,16 @@ def test_a_task_runs_in_the_browser_function_on_an_agentcore_session(
     provider.will(do("get_current_datetime"))
     chat.send("The time?")
     assert deployment.functions["BrowserFunction"].instances == []
-    provider.will(browse(start_url=site.origin), do("open"), say("Seen"))
+    provider.will(browse(start_url=site.origin, mode="state_changes_allowed"), do("open"), say("Seen"))
     with api:
-        events = chat.send("Go")
+        events = chat.user.decide(chat.send("Go"), True)
     api.assert_no_pending_responses()
     assert (events.outcomes, site.seen, len(deployment.functions["BrowserFunction"].instances)) == (
         ["Seen"],
         ["GET /"],
         1,
     )
-    assert len(cloud.executions()) == 2, "one for each turn, and none for the task"
+    assert len(cloud.executions()) == 3, "one for each turn and for the approval, and none for the task"
     assert "/us-east-1/bedrock-agentcore/aws4_request, SignedHeaders=host;x-amz-date" in handshakes[0]["Authorization"]
     for operation in ("StartBrowserSession", "StopBrowserSession", "ConnectBrowserAutomationStream"):
         roles = [cloud.stack.statements(f"{name}FunctionRole") for name in ("Browser", "RunStep")]

@@ -90,6 +90,7 @@ def test_signing_in_and_fetching_a_bill_shows_no_secret_anywhere(deployment, use
     assert base64.b64encode(PASSWORD.encode()).decode()[:12] not in everything
 
 
+@local
 def test_a_form_post_is_blocked_until_the_owner_approves(user, provider, utility):
     session = {"cookies": [{"name": "session", "value": COOKIE, "domain": "127.0.0.1", "httpOnly": True}]}
     profile = user.ok("POST", "/api/browser/profiles", utility.profile(login=None, session=session))["id"]
