@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.client import error_of, message_of
+from tests.support.loopback import eventually
 from tests.support.twilio import SERVICE_NUMBER, SETTINGS, SID, TOKEN, WEBHOOK
 
 pytestmark = pytest.mark.only_on("local")
@@ -73,8 +74,7 @@ def test_a_number_changes_hands_only_with_its_code(phone, user, newcomer):
     assert (status(user), status(newcomer)) == ("none", "verified")
 
 
-def test_a_removed_account_frees_its_number(deployment, phone, user):
-    for hook in deployment.services.users.removal_hooks * 2:
-        deployment.call(hook(user.id))
-    phone.text("Hello")
-    assert (deployment.holds("LINE#"), user.list("/api/chats")) == (False, [])
+def test_a_deleted_account_frees_its_number(deployment, phone, user):
+    assert (deployment.holds("LINE#"), deployment.holds(phone.number)) == (True, True)
+    user.ok("DELETE", "/api/me", confirm=user.id)
+    eventually(lambda: not (deployment.holds("LINE#") or deployment.holds(phone.number)))

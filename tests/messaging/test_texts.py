@@ -9,7 +9,7 @@ from parley.core import clock
 from tests.support.client import Chat
 from tests.support.faults import FaultyTable
 from tests.support.loopback import eventually
-from tests.support.provider import Gate, refuse, say
+from tests.support.provider import Call, Gate, refuse, say
 from tests.support.twilio import LOST, Handset
 
 local = pytest.mark.only_on("local")
@@ -93,6 +93,16 @@ def test_a_failure_is_texted_and_a_deleted_chat_or_agent_loses_nothing(phone, us
     user.ok("DELETE", f"/api/agents/{agent['id']}")
     phone.text("three")
     assert ("agent was deleted" in phone.waits_for(3)[2], chat.texts()) == (True, ["two", "ok", "three"])
+
+
+@local
+def test_the_phone_is_told_of_an_approval_and_gets_the_reply_after_it(phone, user, provider):
+    user.grant({"get_current_datetime": "ask"})
+    provider.will(say(Call("get_current_datetime")), say("Noon."))
+    phone.text("Time?")
+    assert "approval to use get_current_datetime" in phone.waits_for()[0]
+    user.decide(user.events(chat_of(user).runs()[0]["id"]), True)
+    assert phone.waits_for(2)[1:] == ["Noon."]
 
 
 @local

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from parley.tools.task_plan import TASK_PLAN
 from tests.support.client import error_of, message_of
 from tests.support.faults import FaultyTable
 from tests.support.loopback import eventually
@@ -81,8 +82,9 @@ def test_it_has_only_the_tools_granted_for_the_room(deploy, provider):
         ana = signed_in(deploy(trusted_urls=[mcp.url]), "Ana").connect()
         ana.add_server(mcp)
         room = channel(ana.grant({"delegate_agent_task": "allow"}))
+        harmless = {"get_current_datetime", "fetch_page", TASK_PLAN.name}
+        assert set(ana.list("/api/agents/default/room-tools")) == {*harmless, "lab__read"}
         for tool in ("lab__write", "delegate_agent_task", "create_schedule", "nonsense"):
-            assert tool not in ana.list("/api/agents/default/room-tools")
             assert tool in message_of(ana.send("POST", f"{room.path}/agents", {"agent_id": "default", "tools": [tool]}))
         room.add_agent(tools=["lab__read"])
         ana.grant({"lab__write": "allow"})

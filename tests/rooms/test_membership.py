@@ -150,12 +150,13 @@ def test_limits_name_themselves_and_leaving_makes_room(ana, ben, cy, monkeypatch
 
 
 @local
-def test_a_removed_account_leaves_its_rooms(deployment, ana, ben):
+def test_a_deleted_account_leaves_its_rooms(ana, ben):
     team, pair = channel(ana, ben), dm(ana, ben)
     team.add_agent()
     pair.say("Goodbye")
-    for hook in deployment.services.users.removal_hooks * 2:
-        deployment.call(hook(ana.id))
+    ana.ok("DELETE", "/api/me", confirm=ana.id)
+    eventually(lambda: ben.ok("GET", pair.path)["name"] == "Deleted user")
+    assert pair.by(ben).messages()[0]["sender_name"] == "Deleted user"
     assert (ben.ok("GET", team.path)["creator_id"], ben.list(f"{team.path}/agents")) == (ben.id, [])
     assert (pair.by(ben).texts(), error_of(pair.by(ben).try_say("Wait"))) == (["Goodbye"], (409, "wrong_state"))
     assert pair.by(ben).remove(ben).status_code == 204

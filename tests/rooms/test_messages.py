@@ -82,6 +82,17 @@ def test_a_wait_outlasts_other_changes_and_ends_with_a_message_or_a_removal(ana,
         assert error_of(second.result(10)) == (404, "not_found")
 
 
+@local
+def test_a_wait_ends_empty_when_its_time_is_up_or_the_server_stops(deployment, ana):
+    path = f"{channel(ana).path}/messages"
+    assert ana.ok("GET", path, after=0, wait=0.05) == {"items": [], "next_cursor": None, "poll_after_seconds": 0}
+    with ThreadPoolExecutor(1) as pool:
+        request = pool.submit(ana.ok, "GET", path, after=0, wait=15)
+        time.sleep(0.2)
+        deployment.stop()
+        assert request.result(5)["items"] == []
+
+
 @pytest.mark.only_on("aws")
 def test_a_function_does_not_wait(ana):
     page = ana.ok("GET", f"{channel(ana).path}/messages", after=0, wait=15)

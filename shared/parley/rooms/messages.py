@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from contextlib import suppress
 from itertools import accumulate, takewhile
 from weakref import WeakValueDictionary
@@ -31,7 +32,7 @@ class Messages:
     async def send(self, user_id: str, room_id: str, new: NewRoomMessage) -> tuple[MessageRecord, bool]:
         """The message, and whether this call added it."""
         # The commit keeps the order. The line only spares senders in one process from undoing each other's work.
-        async with self._lines.setdefault(room_id, asyncio.Lock()):
+        async with self._line(room_id):
             message, created = await retrying(lambda: self._send(user_id, room_id, new))
         return (await self._named([message]))[0], created
 
@@ -50,19 +51,23 @@ class Messages:
 
     async def after(self, user_id: str, room_id: str, seq: int, limit: int, wait: float) -> list[MessageRecord]:
         """Waits for the first. Removing a member writes the head, so it also ends their wait."""
-        deadline, seen = asyncio.get_running_loop().time() + wait, None
+        deadline = time.monotonic() + wait
         while True:
+            # Senders who are already in line go first, so a crowd of readers takes a burst in one page each.
+            async with self._line(room_id):
+                pass
             with self._store.watching(Head.key_of(room_id)) as written:
                 head, _, _ = await self._rooms.enter(user_id, room_id)
                 if head.last_seq > seq:
                     break
-                if not wait or head.version == seen:  # Time is up, or the server is stopping.
+                if (left := deadline - time.monotonic()) <= 0 or self._store.released:
                     return []
-                seen = head.version
                 with suppress(TimeoutError):
-                    async with asyncio.timeout_at(deadline):
-                        await written.wait()
+                    await asyncio.wait_for(written.wait(), left)
         return await self._named(_fitting(await self._run_of(room_id, seq + 1, min(head.last_seq, seq + limit))))
+
+    def _line(self, room_id: str) -> asyncio.Lock:
+        return self._lines.setdefault(room_id, asyncio.Lock())
 
     async def _send(self, user_id: str, room_id: str, new: NewRoomMessage) -> tuple[MessageRecord, bool]:
         head, seat, (key, roster, *files) = await self._rooms.enter(
