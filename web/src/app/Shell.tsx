@@ -15,6 +15,9 @@ import { Empty, Loading } from "@/ui/states";
 import { closeDrawer, showSidebar, TopBar, useSidebar } from "./TopBar";
 import "./app.css";
 
+const NewChannel = lazy(() => import("@/rooms/NewChannel"));
+const People = lazy(() => import("@/people/People"));
+const RoomScreen = lazy(() => import("@/rooms/RoomScreen"));
 const Schedules = lazy(() => import("@/schedules/Schedules"));
 const Settings = lazy(() => import("@/settings/Settings"));
 
@@ -50,6 +53,15 @@ export function Shell() {
           <Switch>
             {/* One route for a new chat and a saved one, so that the composer keeps its focus as one becomes the other. */}
             <Route path={/^\/(?:chats\/(?<id>[^/]+))?$/}>{({ id }) => <ChatScreen chatId={id} />}</Route>
+            <Route path="/rooms/:id/:panel?">
+              {({ id, panel }) => <RoomScreen key={id} roomId={id} panel={panel} />}
+            </Route>
+            <Route path={/^\/(?<screen>people|invite)$/}>
+              {({ screen }) => <People inviting={screen === "invite"} />}
+            </Route>
+            <Route path="/new-channel">
+              <NewChannel />
+            </Route>
             <Route path="/schedules">
               <Schedules />
             </Route>

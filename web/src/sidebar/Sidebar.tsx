@@ -1,15 +1,26 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { AlarmClock, MessagesSquare, PanelLeftClose, Search, SearchX, SquarePen } from "lucide-react";
+import {
+  AlarmClock,
+  type LucideIcon,
+  MessagesSquare,
+  PanelLeftClose,
+  Search,
+  SearchX,
+  SquarePen,
+  UsersRound,
+} from "lucide-react";
 import { type KeyboardEvent, useDeferredValue, useState } from "react";
 import { Link, useRoute } from "wouter";
 import { api, body, everyPage } from "@/api/client";
 import { closeDrawer, hideSidebar } from "@/app/TopBar";
 import { CHATS, titleOf } from "@/chat/chats";
+import { useRooms } from "@/rooms/rooms";
 import { IconButton } from "@/ui/Button";
 import { Logo } from "@/ui/Logo";
 import { Empty, Loaded, More } from "@/ui/states";
 import { AccountMenu } from "./AccountMenu";
 import { ChatList } from "./ChatList";
+import { RoomList } from "./RoomList";
 import "./sidebar.css";
 
 const MOST_MATCHES = 200;
@@ -18,8 +29,8 @@ export const focusSearch = () => document.getElementById("chat-search")?.focus()
 
 export function Sidebar() {
   const [search, setSearch] = useState("");
-  const [onSchedules] = useRoute("/schedules");
   const words = folded(useDeferredValue(search)).split(/\s+/).filter(Boolean);
+  const rooms = useRooms().data?.filter((room) => holdsAll(room.name, words)) ?? [];
   return (
     <nav className="sidebar" aria-label="Chats" onKeyDown={moveWithArrows}>
       <div className="row brand">
@@ -30,14 +41,8 @@ export function Sidebar() {
       <Link href="/" className="side-item new-chat" onClick={closeDrawer}>
         <SquarePen /> New chat
       </Link>
-      <Link
-        href="/schedules"
-        className="side-item"
-        aria-current={onSchedules ? "page" : undefined}
-        onClick={closeDrawer}
-      >
-        <AlarmClock /> Schedules
-      </Link>
+      <Place href="/people" icon={UsersRound} label="People" />
+      <Place href="/schedules" icon={AlarmClock} label="Schedules" />
       <label className="side-item search">
         <Search />
         <input
@@ -51,10 +56,20 @@ export function Sidebar() {
         />
       </label>
       <div className="chat-list" data-scroller>
-        {words.length ? <Matches words={words} /> : <Recent />}
+        {rooms.length > 0 && <RoomList rooms={rooms} />}
+        {words.length ? <Matches words={words} alone={!rooms.length} /> : <Recent />}
       </div>
       <AccountMenu />
     </nav>
+  );
+}
+
+function Place({ href, icon: Icon, label }: { href: string; icon: LucideIcon; label: string }) {
+  const [here] = useRoute(href);
+  return (
+    <Link href={href} className="side-item" aria-current={here ? "page" : undefined} onClick={closeDrawer}>
+      <Icon /> {label}
+    </Link>
   );
 }
 
@@ -85,14 +100,14 @@ function Recent() {
   );
 }
 
-function Matches({ words }: { words: string[] }) {
+function Matches({ words, alone }: { words: string[]; alone: boolean }) {
   const query = useQuery({
     queryKey: [...CHATS, "all"],
     queryFn: () => everyPage((params) => api.GET("/api/chats", { params })),
-    select: (chats) => chats.filter((chat) => words.every((word) => folded(titleOf(chat)).includes(word))),
+    select: (chats) => chats.filter((chat) => holdsAll(titleOf(chat), words)),
   });
   return (
-    <Loaded query={query} empty={<Empty icon={SearchX} title="No title matches" />}>
+    <Loaded query={query} empty={alone && <Empty icon={SearchX} title="No title matches" />}>
       {(chats) => (
         <>
           <ChatList chats={chats.slice(0, MOST_MATCHES)} />
@@ -105,6 +120,7 @@ function Matches({ words }: { words: string[] }) {
 
 /** Without case or accents. */
 const folded = (text: string) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+const holdsAll = (text: string, words: string[]) => words.every((word) => folded(text).includes(word));
 
 function moveWithArrows(event: KeyboardEvent<HTMLElement>): void {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
