@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.tab import PHONE
+from tests.support.pictures import picture
 from tests.support.provider import Gate, say
 from tests.support.rooms import POSTS, channel, signed_in
 from tests.support.twilio import SERVICE_NUMBER, SID, TOKEN, WEBHOOK, FakeTwilio, Handset
@@ -42,6 +43,11 @@ def test_a_channel_with_an_agent_from_invitation_to_removal(deployment, provider
     gate.open()
     expect(posts(his)).to_have_text(["When, @assistant", "Friday"])
     expect(his.page.get_by_text("is answering")).to_have_count(0)
+    photo = {"name": "a.png", "mimeType": "image/png", "buffer": picture("PNG")}
+    his.page.locator("input[type=file]").set_input_files([photo, photo | {"name": "empty.txt", "buffer": b""}])
+    his.shows("“empty.txt” is empty.")
+    his.button("Send").click()
+    expect(his.page.get_by_role("img", name="a.png")).to_have_js_property("naturalWidth", 300)
     his.fits_its_screen()
     his.expects_failed_requests("404")
     hers.button("Remove Ben").click()
