@@ -25,5 +25,5 @@ export default defineConfig({
     chunkSizeWarningLimit: 700,
     reportCompressedSize: false,
   },
-  server: { proxy: { "/api": server, "/config.json": server } },
+  server: { proxy: { "/api": server, "/v1": server, "/config.json": server } },
 });

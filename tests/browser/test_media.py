@@ -23,7 +23,7 @@ def hand_over(target, kind, name, data=b""):
 
 def pick(tab, files):
     with tab.page.expect_file_chooser() as chooser:
-        tab.button("Attach images").click()
+        tab.button("Attach files").click()
     chooser.value.set_files([{"name": name, "mimeType": "image/png", "buffer": data} for name, data in files.items()])
 
 
@@ -40,10 +40,10 @@ def test_images_are_picked_pasted_dropped_reordered_and_sent_to_the_routed_model
     hand_over(tab.composer, "paste", "pasted.jpg", picture(size=(20, 9)))
     heading = tab.page.get_by_role("heading", name="What’s on your mind")  # noqa: RUF001
     hand_over(heading, "dragenter", "dropped.heic")
-    tab.shows("Drop images here")
+    tab.shows("Drop files here")
     hand_over(heading, "drop", "dropped.heic", picture("HEIF", (30, 16)))
-    expect(tab.page.get_by_text("Drop images here")).to_have_count(0)
-    for name, objection in [("fifth.png", "may have 4 images"), ("notes.pdf", "notes.pdf is not a JPEG")]:
+    expect(tab.page.get_by_text("Drop files here")).to_have_count(0)
+    for name, objection in [("fifth.png", "may have 4 files"), ("notes.pdf", "notes.pdf is not a JPEG")]:
         hand_over(heading, "drop", name)
         tab.shows(objection)
     for action in ("Remove unwanted.png", "Move dropped.heic earlier", "Move picked.png later"):
@@ -123,3 +123,13 @@ def test_speech_joins_the_draft(deployment, user, provider, new_tab):
         assert (sound.getnchannels(), sound.getsampwidth(), sound.getframerate()) == (1, 2, 16_000)
         assert any(sound.readframes(sound.getnframes()))
     assert (request["language"], provider.requests) == ("pt", [])
+
+
+def test_a_text_file_reaches_the_model_and_can_be_downloaded(tab, provider):
+    hand_over(tab.composer, "paste", "plan é.md", "Café at nine\r\n".encode("utf-8-sig"))
+    tab.send("When?")
+    tab.settles_on(["When?"], ["ok"])
+    assert "Café at nine" in str(provider.requests[0].messages)
+    with tab.page.expect_download() as download:
+        tab.button("Download plan é.md").click()
+    assert (download.value.suggested_filename, download.value.path().read_text()) == ("plan é.md", "Café at nine\n")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from parley.providers.catalog import ModelCard
 from parley.providers.connections import STARTER, Connection
+from tests.support.client import User
 from tests.support.provider import say
 
 
@@ -43,14 +44,22 @@ def test_the_starter_model_states_its_limits_until_a_provider_takes_over(deploym
     expect(tab.link("Connect a provider")).to_have_count(0)
 
 
-def test_a_new_agent_answers_with_its_instructions(tab, provider):
+def test_a_new_agent_answers_with_its_instructions(tab, user, provider):
     tab.visit("/settings/agents").button("New agent").click()
     tab.field("Name").fill("Poet")
     tab.field("Instructions").fill("Answer in verse.")
     tab.field("Temperature").fill("0")
+    tab.field("Voice instructions").fill("Whisper.")
+    tab.field("Voice model").select_option("fake")
     tab.is_accessible()
     tab.button("Save").click()
     expect(tab.button("Edit Poet")).to_be_visible()
+    poet = user.list("/api/agents")[1]
+    assert [poet[f"voice_{part}"] for part in ("instructions", "provider", "model")] == [
+        "Whisper.",
+        "openai_compatible",
+        "fake",
+    ]
     tab.link("New chat").click()
     tab.choose("Agent:", "Poet")
     tab.send("Hi")
@@ -114,3 +123,29 @@ def test_the_time_zone_and_a_webhook_are_saved(tab, user, provider):
     tab.shows("whsec_")
     assert user.ok("GET", "/api/me")["timezone"] == "Europe/Lisbon"
     assert user.ok("GET", "/api/webhook")["url"] == f"{provider.url}/hook"
+
+
+def set_limit(tab, name, period, dollars):
+    tab.button(f"Set limit: {name}").click()
+    tab.field(f"US dollars a {period}").fill(dollars)
+    tab.button("Save").click()
+    expect(tab.dialog).to_have_count(0)
+
+
+def test_spending_limits_are_set_in_dollars(deployment, operator, user, tab, new_tab):
+    email = user.ok("GET", "/api/me")["email"]
+    spending = new_tab(deployment.url).visit("/settings/spending", key=operator.key)
+    set_limit(spending, "Each user", "month", "20")
+    set_limit(spending, email, "day", "0")
+    assert user.ok("GET", "/api/budget")["shared"] == {"daily_micros": 0, "monthly_micros": None}
+    spending.button(f"Use the default: {email}").click()
+    expect(spending.page.get_by_text("$0.00 a day")).to_have_count(0)
+
+    user.ok("PUT", "/api/providers/openai_compatible", {"models": [{"id": "dear", "input_price": 500}]})
+    script = user.ok("POST", "/api/keys", {"name": "Script", "scope": "run"})
+    User(deployment.url, script["key"], None).chat().send("Hi")
+    tab.visit("/settings/usage").shows("$20.00 a month")
+    set_limit(tab, "Script", "month", "4.10")
+    tab.shows("$4.10 a month · $0.50 spent in 30 days")
+    set_limit(tab, "All that you spend", "day", "0.25")
+    assert user.chat().send("Hi").error["code"] == "budget_exceeded"

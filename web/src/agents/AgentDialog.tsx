@@ -15,7 +15,13 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
 
   function save(field: ReadField) {
     const temperature = field("temperature") ? Number(field("temperature")) : null;
-    const body = { name: field("name"), instructions: field("instructions"), temperature, ...changes };
+    const body = {
+      name: field("name"),
+      instructions: field("instructions"),
+      voice_instructions: field("voice_instructions"),
+      temperature,
+      ...changes,
+    };
     return agent
       ? api.PATCH("/api/agents/{agent_id}", { ...onAgent(agent.id), body })
       : api.POST("/api/agents", { body });
@@ -56,6 +62,20 @@ export function AgentDialog({ agent, onClose }: { agent?: Agent; onClose: () => 
         hint="It makes the images. If it cannot edit, edits go to OpenAI or xAI."
         choice={{ provider: shown.image_provider, model: shown.image_model }}
         onChoose={({ provider, model }) => change({ image_provider: provider, image_model: model })}
+      />
+      <TextField
+        label="Voice instructions"
+        name="voice_instructions"
+        rows={3}
+        defaultValue={agent?.voice_instructions}
+        hint="Added for a reply that is spoken."
+      />
+      <ModelSelect
+        label="Voice model"
+        unset="The same as for text"
+        among="models"
+        choice={{ provider: shown.voice_provider, model: shown.voice_model }}
+        onChoose={({ provider, model }) => change({ voice_provider: provider, voice_model: model })}
       />
       <SubagentPolicy policy={shown} onChange={change} />
     </FormDialog>

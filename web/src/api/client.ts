@@ -36,7 +36,8 @@ async function fetchOrThrow(request: Request): Promise<Response> {
   const response = await fetch(request).catch(() => Promise.reject(unreachable()));
   if (response.ok) return response;
   const error = refusal(response.status, await response.json().catch(() => null));
-  if (token && error.status === 401) authority.refused(error);
+  // The `/v1` routes pass on a provider's own 401, which says nothing about this sign-in.
+  if (token && error.status === 401 && !error.code.startsWith("provider_")) authority.refused(error);
   throw error;
 }
 

@@ -8,6 +8,7 @@ import { ApiError, api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
 import type { ChatUpdate } from "@/api/schema";
 import { TopBar } from "@/app/TopBar";
+import { me } from "@/auth/session";
 import { useChildren } from "@/background/children";
 import { ImageNotices } from "@/images/ImageNotices";
 import { useIsNarrow } from "@/lib/media";
@@ -17,6 +18,7 @@ import { useProviders } from "@/providers/providers";
 import { IconButton } from "@/ui/Button";
 import { Notice } from "@/ui/Notice";
 import { Empty, Loaded } from "@/ui/states";
+import { ChatMenu } from "./ChatMenu";
 import { Composer } from "./Composer";
 import { CHATS, inChat, titleOf, transcriptKey } from "./chats";
 import { NEW_CHAT } from "./drafts";
@@ -27,13 +29,14 @@ import { Welcome } from "./Welcome";
 import "./chat.css";
 
 const ActivityPanel = lazy(() => import("@/runs/ActivityPanel"));
+const Decision = lazy(() => import("@/remote/Decision"));
 
 export function ChatScreen({ chatId }: { chatId?: string }) {
   const id = chatId ?? NEW_CHAT;
   const narrow = useIsNarrow();
   const query = useTranscript(chatId);
   const transcript = query.data;
-  const { outgoing, runningId } = useRunning(id, transcript, query.dataUpdatedAt);
+  const { outgoing, runningId, steerable } = useRunning(id, transcript, query.dataUpdatedAt);
   const delegated = useChildren(id, transcript?.runs.items);
   const parentId = transcript?.chat.parent_chat_id;
   const [showsActivity, showActivity] = useState(false);
@@ -49,14 +52,17 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
   const choice = transcript?.chat ?? planned;
   const providers = useProviders().data;
   const agent = useAgents().data?.find((each) => each.id === (choice.agent_id ?? "default"));
-  const model = resolveModel(providers, choice, agent);
+  const remote = agent?.kind === "remote";
+  const model = remote ? undefined : resolveModel(providers, choice, agent);
+  const last = transcript?.messages.items.at(-1);
+  const offer = last?.role === "assistant" && !runningId && !outgoing && me().scope !== "read" && last.decision;
 
   const gone = query.error instanceof ApiError && query.error.status === 404;
   const blank = !outgoing && !runningId && (!chatId || transcript?.messages.items.length === 0);
   // A key that failed its test is saved all the same, so the form stays until one has passed.
   const [connecting, setConnecting] = useState(false);
   if (!connecting && providers?.every((provider) => !provider.configured)) setConnecting(true);
-  const needsProvider = blank && connecting;
+  const needsProvider = blank && connecting && !remote;
 
   if (gone) {
     return (
@@ -85,7 +91,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
               <CornerLeftUp /> Parent chat
             </Link>
           )}
-          <ModelPicker choice={choice} fallback={agent} onChoose={choose} />
+          {!remote && <ModelPicker choice={choice} fallback={agent} onChoose={choose} />}
           <AgentPicker agentId={choice.agent_id ?? "default"} onChoose={(agent_id) => choose({ agent_id })} />
           <span className="grow" />
           {chatId && (
@@ -96,6 +102,7 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
               onClick={() => showActivity(!showsActivity)}
             />
           )}
+          {transcript && <ChatMenu chat={transcript.chat} label="Chat options" open />}
           {chatId && narrow && <IconButton icon={SquarePen} label="New chat" onClick={() => navigate("/")} />}
         </TopBar>
         {blank ? (
@@ -114,12 +121,14 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
             delegated={delegated}
             outgoing={outgoing}
             runningId={runningId}
+            remote={remote}
           />
         )}
         {!needsProvider && (
           <Composer
             chatId={id}
             runningId={runningId}
+            steerable={steerable}
             held={Boolean(outgoing || (chatId && !transcript))}
             newChat={planned}
           >
@@ -129,7 +138,8 @@ export function ChatScreen({ chatId }: { chatId?: string }) {
                 <Link href="/settings/providers">Connect a provider</Link>
               </Notice>
             )}
-            <ImageNotices chatId={id} chosen={model} />
+            <ImageNotices chatId={id} chosen={model} remote={remote} />
+            <Suspense>{offer && <Decision key={last.id} chatId={id} offer={offer} />}</Suspense>
           </Composer>
         )}
       </div>

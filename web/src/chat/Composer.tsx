@@ -5,7 +5,7 @@ import { orToast, useChange } from "@/api/queries";
 import type { NewChat } from "@/api/schema";
 import { me } from "@/auth/session";
 import { AttachButton, attachPasted, DropTarget } from "@/images/attaching";
-import { useDraftImages } from "@/images/draft";
+import { useDraftFiles } from "@/images/draft";
 import { Tray } from "@/images/Tray";
 import { count } from "@/lib/format";
 import { isComposing, isSendKey } from "@/lib/keys";
@@ -29,6 +29,8 @@ export function focusComposer(): boolean {
 interface ComposerProps {
   chatId: string;
   runningId?: string;
+  /** The running turn takes check-ins. */
+  steerable: boolean;
   /** Writing may go on, but sending must wait. */
   held: boolean;
   /** The chat to make, if there is none yet. */
@@ -36,9 +38,9 @@ interface ComposerProps {
   children: ReactNode;
 }
 
-export function Composer({ chatId, runningId, held, newChat, children }: ComposerProps) {
+export function Composer({ chatId, runningId, steerable, held, newChat, children }: ComposerProps) {
   const text = useDraft(chatId);
-  const hasImages = useDraftImages(chatId).length > 0;
+  const hasFiles = useDraftFiles(chatId).length > 0;
   const upload = useUpload(chatId);
   const cancel = useChange(
     (run_id: string) => api.POST("/api/runs/{run_id}/cancel", { params: { path: { run_id } } }),
@@ -47,14 +49,15 @@ export function Composer({ chatId, runningId, held, newChat, children }: Compose
   );
   const readOnly = me().scope === "read";
   const excess = text.length > MOST_CHARACTERS ? [...text].length - MOST_CHARACTERS : 0;
-  const ready = (text.trim() !== "" || hasImages) && excess <= 0 && !held && !runningId && !upload;
+  const waits = Boolean(runningId) && (!steerable || hasFiles);
+  const ready = (text.trim() !== "" || hasFiles) && excess <= 0 && !held && !waits && !upload;
   const locked = readOnly || Boolean(upload);
 
   useEffect(() => void (chatId && !isTouch() && focusComposer()), [chatId]);
 
   function submit() {
     if (!ready) return;
-    void sendDraft(chatId, newChat);
+    void sendDraft(chatId, newChat, Boolean(runningId));
     if (!isTouch()) focusComposer();
   }
 
@@ -90,7 +93,7 @@ export function Composer({ chatId, runningId, held, newChat, children }: Compose
           <textarea
             id="composer"
             aria-label="Message"
-            placeholder={readOnly ? "This key can only read" : "Write a message"}
+            placeholder={readOnly ? "This key can only read" : steerable ? "Steer the reply" : "Write a message"}
             disabled={readOnly}
             readOnly={locked}
             rows={1}
@@ -103,6 +106,7 @@ export function Composer({ chatId, runningId, held, newChat, children }: Compose
         </div>
         <LocationToggle />
         <Dictation disabled={readOnly} onText={addSpoken} />
+        {runningId && ready && <IconButton look="outline" icon={ArrowUp} label="Send now" onClick={submit} />}
         {runningId || upload ? (
           <IconButton
             key="stop"

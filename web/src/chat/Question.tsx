@@ -1,8 +1,10 @@
 import { memo, type ReactNode } from "react";
-import type { Attachment } from "@/api/schema";
+import type { Attachment, Message } from "@/api/schema";
+import { me } from "@/auth/session";
 import { SourceLabel } from "@/background/SourceLabel";
-import { Pictures } from "@/images/Pictures";
+import { EditButton } from "@/transfer/forking";
 import { CopyButton } from "@/ui/Button";
+import { Attachments } from "./Attachments";
 import { focusComposer } from "./Composer";
 import { deliver, type Outgoing, takeBack } from "./outbox";
 
@@ -10,28 +12,47 @@ interface QuestionProps {
   chatId: string;
   text?: string;
   attachments: Attachment[];
-  /** A parent agent wrote it, and not the user. */
-  delegated?: boolean;
+  /** Absent until it is stored. */
+  message?: Message;
+  /** It was sent during a turn. */
+  steers?: boolean;
+  sought?: boolean;
   children?: ReactNode;
 }
 
-export const Question = memo(function Question({ chatId, text, attachments, delegated, children }: QuestionProps) {
+export const Question = memo(function Question({
+  chatId,
+  text,
+  attachments,
+  message,
+  steers,
+  sought,
+  children,
+}: QuestionProps) {
+  const delegated = message?.source === "subagent_task";
+  const picked = message?.decision?.label || message?.decision?.value;
+  const editable = message && !delegated && !picked && me().scope !== "read";
   return (
-    <article className={`question ${delegated ? "delegated" : ""}`} aria-label={delegated ? "Delegated task" : "You"}>
+    <article
+      className={`question ${delegated ? "delegated" : ""} ${sought ? "sought" : ""}`}
+      aria-label={delegated ? "Delegated task" : "You"}
+    >
       {delegated && <SourceLabel source="subagent_task" />}
-      <Pictures chatId={chatId} images={attachments} />
+      <Attachments chatId={chatId} attachments={attachments} />
       {text && (
         <p className="bubble" dir="auto">
           {text}
         </p>
       )}
       <footer>
-        {children ||
-          (text && (
-            <span className="on-hover">
-              <CopyButton text={text} label="Copy message" />
-            </span>
-          ))}
+        {children || (
+          <span className="on-hover">
+            {text && <CopyButton text={text} label="Copy message" />}
+            {editable && <EditButton chatId={chatId} question={message} />}
+          </span>
+        )}
+        {typeof picked === "string" && <span className="badge good picked">Chose: {picked}</span>}
+        {steers && <span>Sent during the reply</span>}
       </footer>
     </article>
   );

@@ -1,13 +1,13 @@
 import { CircleAlert, CircleStop } from "lucide-react";
-import { memo, type ReactNode } from "react";
+import { lazy, memo, type ReactNode, Suspense, useState } from "react";
 import { Link } from "wouter";
 import { api } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
-import type { Child, Message, Run } from "@/api/schema";
+import type { Artifact, Child, Message, Run } from "@/api/schema";
+import { me } from "@/auth/session";
 import { ChildCard } from "@/background/ChildCard";
 import { isPlan, Plan } from "@/background/Plan";
 import { SourceLabel } from "@/background/SourceLabel";
-import { Pictures } from "@/images/Pictures";
 import { moment } from "@/lib/format";
 import { Markdown } from "@/markdown/Markdown";
 import { PlaceCards } from "@/places/PlaceCards";
@@ -16,8 +16,13 @@ import { useHistoryWhenSeen } from "@/runs/history";
 import type { Step } from "@/runs/progress";
 import { ApprovalCard } from "@/tools/ApprovalCard";
 import { Steps } from "@/tools/Steps";
+import { RegenerateButton } from "@/transfer/forking";
 import { CopyButton, Spinner } from "@/ui/Button";
+import { Attachments } from "./Attachments";
 import { CHATS, transcriptKey } from "./chats";
+import { FollowUp } from "./FollowUp";
+
+const ArtifactCard = lazy(() => import("@/artifacts/ArtifactCard"));
 
 interface ReplyProps {
   chatId: string;
@@ -25,13 +30,22 @@ interface ReplyProps {
   run?: Run;
   /** Absent while the reply is being written, and when there was none. */
   message?: Message;
+  /** The user's message that it answers, if asking that again would give another reply. */
+  question?: Message;
+  /** By an artifact's id, the last message that has it. */
+  newestCopies: Map<unknown, string>;
   /** All of the chat's children. */
   delegated: Child[];
   running: boolean;
   latest: boolean;
+  remote: boolean;
+  sought: boolean;
 }
 
-export const Reply = memo(function Reply({ chatId, runId, run, message, delegated, running, latest }: ReplyProps) {
+export const Reply = memo(function Reply(props: ReplyProps) {
+  const { chatId, runId, run, message, question, newestCopies, delegated, running, latest, remote, sought } = props;
+  const [seenRunning] = useState(running);
+  const canRun = me().scope !== "read";
   const progress = useProgress(runId);
   const element = useHistoryWhenSeen(running || run?.tool_calls === 0 ? null : runId);
   const approval = running ? run?.approval : null;
@@ -43,10 +57,26 @@ export const Reply = memo(function Reply({ chatId, runId, run, message, delegate
   const source = run?.kind === "monitor" || run?.kind === "scheduled" ? run.kind : message?.source;
   const cutShort = message ? message.interrupted : !running && run?.status !== "succeeded";
   return (
-    <article ref={element} className={`reply ${latest ? "latest" : ""}`} aria-label="Assistant" aria-busy={writing}>
+    <article
+      ref={element}
+      className={`reply ${latest ? "latest" : ""} ${sought ? "sought" : ""}`}
+      aria-label="Assistant"
+      aria-busy={writing}
+    >
       <SourceLabel source={source} childChatId={reporter?.child_chat_id} />
       {!hushed && interleave(text, progress.steps, writing)}
-      <Pictures chatId={chatId} images={message?.attachments ?? progress.images} />
+      <Attachments chatId={chatId} attachments={message?.attachments ?? progress.attachments} />
+      {message &&
+        (message.artifacts as Artifact[]).map((artifact) => (
+          <Suspense key={artifact.id}>
+            <ArtifactCard
+              chatId={chatId}
+              messageId={message.id}
+              stored={artifact}
+              outdated={newestCopies.get(artifact.id) !== message.id}
+            />
+          </Suspense>
+        ))}
       {run && approval && <ApprovalCard key={approval.call_id} chatId={chatId} runId={run.id} call={approval} />}
       {delegated.map(
         (child) =>
@@ -60,6 +90,10 @@ export const Reply = memo(function Reply({ chatId, runId, run, message, delegate
             <span className="row" role="status">
               <Spinner /> Reconnecting
             </span>
+          ) : remote ? (
+            <span className="row" role="status">
+              <Spinner /> {progress.handedOff || run?.status === "waiting" ? "Thinking" : "Sending"}
+            </span>
           ) : (
             <span className="writing" role="img" aria-label="Writing" />
           )}
@@ -68,7 +102,11 @@ export const Reply = memo(function Reply({ chatId, runId, run, message, delegate
       {message && (
         <footer className="on-hover">
           <CopyButton text={message.text} label="Copy reply" />
-          <span className="clip">{[run?.model, moment(message.created_at)].filter(Boolean).join(" · ")}</span>
+          {canRun && question && <RegenerateButton chatId={chatId} question={question} />}
+          {canRun && latest && !remote && !cutShort && (
+            <FollowUp chatId={chatId} fresh={seenRunning && run?.kind === "turn"} />
+          )}
+          <span className="grow clip">{[run?.model, moment(message.created_at)].filter(Boolean).join(" · ")}</span>
         </footer>
       )}
     </article>
@@ -96,6 +134,7 @@ function interleave(text: string, steps: Step[], writing: boolean): ReactNode[] 
   return parts;
 }
 
+const RETRIABLE = ["turn", "image", "remote"];
 const FIXED_IN_SETTINGS = ["provider_not_configured", "provider_key_rejected", "secret_unreadable"];
 
 function CutShort({ chatId, run, partial, latest }: { chatId: string; run?: Run; partial: boolean; latest: boolean }) {
@@ -113,7 +152,7 @@ function CutShort({ chatId, run, partial, latest }: { chatId: string; run?: Run;
           <strong>
             {!partial ? "Not answered" : stopped ? "Stopped · partial reply" : "Interrupted · partial reply"}
           </strong>
-          {latest && (run?.kind === "turn" || run?.kind === "image") && (
+          {latest && run && RETRIABLE.includes(run.kind) && !run.origin_id && (
             <>
               {" · "}
               <button type="button" className="link" onClick={() => retry.mutate(run.id, orToast)}>

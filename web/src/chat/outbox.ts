@@ -1,9 +1,9 @@
 import { navigate } from "wouter/use-browser-location";
 import { create } from "zustand";
-import { api, body, isPassing, unreachable } from "@/api/client";
+import { ApiError, api, body, isPassing, unreachable } from "@/api/client";
 import type { Attachment, Chat, NewChat, NewMessage } from "@/api/schema";
 import { mine } from "@/auth/session";
-import { imagesOf, reattach, setImages } from "@/images/draft";
+import { filesOf, reattach, setFiles } from "@/images/draft";
 import { backoff } from "@/lib/backoff";
 import { storage } from "@/lib/storage";
 import { sharedLocation } from "@/places/location";
@@ -20,6 +20,8 @@ export interface Outgoing {
   /** The last message that the chat had when this one was written. */
   afterId?: string;
   newChat?: NewChat;
+  /** It was written during a turn, to steer that turn. */
+  steers?: boolean;
   /** Set once the message is accepted. */
   runId?: string;
   /** Why it was not sent. */
@@ -36,13 +38,18 @@ export function setOutgoing(chatId: string, outgoing: Outgoing | undefined): voi
   useOutbox.setState({ [chatId]: outgoing });
 }
 
-export function send(chatId: string, text: string, attachments: Attachment[], newChat?: NewChat): void {
+export function send(
+  chatId: string,
+  text: string,
+  attachments: Attachment[],
+  how?: Pick<Outgoing, "newChat" | "steers">,
+): void {
   // randomUUID is missing on plain HTTP, which is how a phone reaches a laptop.
   const client_turn_id = crypto.getRandomValues(new BigUint64Array(2)).join("-");
   const attachment_ids = attachments.map(({ id }) => id);
   const message: NewMessage = { text, attachment_ids, client_turn_id, on_disconnect: "continue" };
   forgetOlder(chatId);
-  void deliver(chatId, { message, attachments, newChat, afterId: cachedTranscript(chatId)?.messages.items.at(-1)?.id });
+  void deliver(chatId, { message, attachments, ...how, afterId: cachedTranscript(chatId)?.messages.items.at(-1)?.id });
 }
 
 export async function deliver(chatId: string, former: Outgoing): Promise<void> {
@@ -50,7 +57,8 @@ export async function deliver(chatId: string, former: Outgoing): Promise<void> {
   setOutgoing(chatId, outgoing);
   for (let failures = 0; ; failures++) {
     try {
-      return await (chatId === NEW_CHAT ? startChat(outgoing) : post(chatId, outgoing));
+      if (chatId === NEW_CHAT) return await startChat(outgoing);
+      return await (outgoing.steers ? checkIn(chatId, outgoing) : post(chatId, outgoing));
     } catch (error) {
       if (!isPassing(error)) {
         setOutgoing(chatId, { ...outgoing, refusal: (error as Error).message });
@@ -71,10 +79,10 @@ export async function createChat(newChat: NewChat): Promise<Chat> {
 /** Takes the new chat's draft, and its reader, to the chat that it has become. */
 export function moveInto(chatId: string): void {
   setDraft(chatId, draftOf(NEW_CHAT));
-  setImages(chatId, imagesOf(NEW_CHAT));
+  setFiles(chatId, filesOf(NEW_CHAT));
   if (location.pathname === "/") navigate(`/chats/${chatId}`, { replace: true });
   setDraft(NEW_CHAT, "");
-  setImages(NEW_CHAT, []);
+  setFiles(NEW_CHAT, []);
 }
 
 async function startChat(outgoing: Outgoing): Promise<void> {
@@ -82,6 +90,20 @@ async function startChat(outgoing: Outgoing): Promise<void> {
   void deliver(chat.id, outgoing);
   moveInto(chat.id);
   setOutgoing(NEW_CHAT, undefined);
+}
+
+async function checkIn(chatId: string, outgoing: Outgoing): Promise<void> {
+  const { text = "", client_turn_id } = outgoing.message;
+  try {
+    await api.POST("/v1/chat/check-in", { body: { session_id: chatId, message: text, client_turn_id } });
+  } catch (error) {
+    if (!(error instanceof ApiError && error.status === 409)) throw error;
+    // The turn ended first, so this begins the next.
+    await chatChanged(chatId);
+    return deliver(chatId, { ...outgoing, steers: false });
+  }
+  await chatChanged(chatId);
+  setOutgoing(chatId, undefined);
 }
 
 async function post(chatId: string, outgoing: Outgoing): Promise<void> {

@@ -1,7 +1,7 @@
 import { create } from "zustand";
 import type { NewChat } from "@/api/schema";
-import { imagesOf, setImages } from "@/images/draft";
-import { stageImages } from "@/images/upload";
+import { filesOf, setFiles } from "@/images/draft";
+import { stageFiles } from "@/images/upload";
 import { toast } from "@/ui/toasts";
 import { chatChanged } from "./chats";
 import { draftOf, NEW_CHAT, setDraft } from "./drafts";
@@ -9,19 +9,19 @@ import { createChat, moveInto, send } from "./outbox";
 
 const useUploads = create<Record<string, AbortController | undefined>>(() => ({}));
 
-/** Set while the draft's images are uploading. Aborting it leaves the draft as it was. */
+/** Set while the draft's files are uploading. Aborting it leaves the draft as it was. */
 export const useUpload = (chatId: string) => useUploads((uploads) => uploads[chatId]);
 
-/** The draft stays in the composer until every image is staged, so a failed upload loses nothing. */
-export async function sendDraft(chatId: string, newChat: NewChat): Promise<void> {
-  if (!imagesOf(chatId).length) {
-    send(chatId, draftOf(chatId), [], newChat);
+/** The draft stays in the composer until every file is staged, so a failed upload loses nothing. */
+export async function sendDraft(chatId: string, newChat: NewChat, steers = false): Promise<void> {
+  if (!filesOf(chatId).length) {
+    send(chatId, draftOf(chatId), [], { newChat, steers });
     return setDraft(chatId, "");
   }
   const upload = new AbortController();
   useUploads.setState({ [chatId]: upload });
   try {
-    await (chatId === NEW_CHAT ? sendInNewChat(newChat, upload) : sendWithImages(chatId, upload));
+    await (chatId === NEW_CHAT ? sendInNewChat(newChat, upload) : sendWithFiles(chatId, upload));
   } catch (error) {
     toast((error as Error).message);
   } finally {
@@ -29,7 +29,7 @@ export async function sendDraft(chatId: string, newChat: NewChat): Promise<void>
   }
 }
 
-/** Images are staged in a chat, so the chat must come first. */
+/** Files are staged in a chat, so the chat must come first. */
 async function sendInNewChat(newChat: NewChat, upload: AbortController): Promise<void> {
   const { id } = await createChat(newChat);
   moveInto(id);
@@ -37,10 +37,10 @@ async function sendInNewChat(newChat: NewChat, upload: AbortController): Promise
   if (!upload.signal.aborted) void sendDraft(id, newChat);
 }
 
-async function sendWithImages(chatId: string, upload: AbortController): Promise<void> {
-  const attachments = await stageImages(chatId, upload.signal);
+async function sendWithFiles(chatId: string, upload: AbortController): Promise<void> {
+  const attachments = await stageFiles(chatId, upload.signal);
   if (!attachments) return;
   send(chatId, draftOf(chatId), attachments);
   setDraft(chatId, "");
-  setImages(chatId, []);
+  setFiles(chatId, []);
 }

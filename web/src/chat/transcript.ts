@@ -19,13 +19,24 @@ export interface Transcript extends Stretch {
 const PAGE = 40;
 const NOTHING = { items: [], next_cursor: null };
 
-const paged = (chatId: string, cursor?: string) => ({ params: { ...inChat(chatId), query: { limit: PAGE, cursor } } });
-const readMessages = (chatId: string, cursor?: string) =>
-  body(api.GET("/api/chats/{chat_id}/messages", paged(chatId, cursor)));
+/** An id ends with its message's place in the chat, counted from 1. */
+export const numberOf = (messageId: string) => Number(messageId.split("_").at(-1));
 
-async function readRuns(chatId: string, cursor?: string): Promise<Page<Run>> {
-  const page = await body(api.GET("/api/chats/{chat_id}/runs", paged(chatId, cursor)));
+const paged = (chatId: string, cursor?: string, limit = PAGE) => ({
+  params: { ...inChat(chatId), query: { limit, cursor } },
+});
+const readMessages = (chatId: string, cursor?: string, limit?: number) =>
+  body(api.GET("/api/chats/{chat_id}/messages", paged(chatId, cursor, limit)));
+
+async function readRuns(chatId: string, cursor?: string, limit?: number): Promise<Page<Run>> {
+  const page = await body(api.GET("/api/chats/{chat_id}/runs", paged(chatId, cursor, limit)));
   return { ...page, items: page.items.toReversed() };
+}
+
+export async function readMessage(chatId: string, messageId: string, cursor?: string): Promise<Message | undefined> {
+  const { items, next_cursor } = await readMessages(chatId, cursor);
+  const found = items.find(({ id }) => id === messageId);
+  return found || !next_cursor ? found : readMessage(chatId, messageId, next_cursor);
 }
 
 export const cachedTranscript = (chatId: string) => queries.getQueryData<Transcript>(transcriptKey(chatId));
@@ -68,10 +79,20 @@ function revise(chatId: string, change: (known: Transcript) => Partial<Transcrip
   queries.setQueryData<Transcript>(transcriptKey(chatId), (known) => known && { ...known, ...change(known) });
 }
 
-export async function loadOlder({ chat, messages, runs }: Transcript): Promise<void> {
+/** For a change that reading the newest page again might not reach. */
+export function reviseMessage(chatId: string, messageId: string, change: (known: Message) => Partial<Message>): void {
+  revise(chatId, ({ messages }) => ({
+    messages: {
+      ...messages,
+      items: messages.items.map((each) => (each.id === messageId ? { ...each, ...change(each) } : each)),
+    },
+  }));
+}
+
+export async function loadOlder({ chat, messages, runs }: Transcript, limit?: number): Promise<void> {
   const [olderMessages, olderRuns] = await Promise.all([
-    messages.next_cursor ? readMessages(chat.id, messages.next_cursor) : NOTHING,
-    runs.next_cursor ? readRuns(chat.id, runs.next_cursor) : NOTHING,
+    messages.next_cursor ? readMessages(chat.id, messages.next_cursor, limit) : NOTHING,
+    runs.next_cursor ? readRuns(chat.id, runs.next_cursor, limit) : NOTHING,
   ]);
   const prepend = <Item>(older: Page<Item>, asked: Page<Item>, now: Page<Item>) =>
     asked.next_cursor === now.next_cursor ? { ...older, items: [...older.items, ...now.items] } : now;

@@ -20,9 +20,10 @@ export function useRunning(chatId: string, transcript: Transcript | undefined, r
   useHangUp(runningId);
   // biome-ignore lint/correctness/useExhaustiveDependencies: any fresh read may show that a wait is over.
   useEffect(() => {
-    if (!runningId || (waitingOn && waitingOn === progressOf(runningId).waitingOn)) return;
+    if (!runningId || progressOf(runningId).handedOff) return;
+    if (waitingOn && waitingOn === progressOf(runningId).waitingOn) return;
     void follow(runningId).then((settled) => void (settled && chatChanged(chatId)));
   }, [runningId, waitingOn, chatId, readAt]);
 
-  return { outgoing, runningId };
+  return { outgoing, runningId, steerable: unfinished?.kind === "turn" };
 }

@@ -14,6 +14,12 @@ export function useStickToEnd(firstItem: string | undefined) {
     setAway(false);
   }, []);
 
+  const show = useCallback((selector: string) => {
+    const box = scroller.current as HTMLElement;
+    box.querySelector(selector)?.scrollIntoView({ block: "start" });
+    place.current = { stuck: false, top: box.scrollTop, height: box.scrollHeight };
+  }, []);
+
   useLayoutEffect(() => {
     const box = scroller.current as HTMLElement;
     function note() {
@@ -45,5 +51,5 @@ export function useStickToEnd(firstItem: string | undefined) {
     else if (box && firstItem) box.scrollTop = top + box.scrollHeight - height;
   }, [firstItem, toEnd]);
 
-  return { scroller, away, toEnd };
+  return { scroller, away, toEnd, show };
 }

@@ -1,20 +1,22 @@
 import type { Provider } from "@/api/schema";
 import { useProviders } from "@/providers/providers";
 import { Notice } from "@/ui/Notice";
-import { useDraftImages } from "./draft";
+import { useDraftFiles } from "./draft";
 
 interface Chosen {
   provider: Provider;
   model: string | null;
 }
 
-/** Which of the draft's images failed to upload, and who will see them if the chosen model cannot. */
-export function ImageNotices({ chatId, chosen }: { chatId: string; chosen?: Chosen }) {
-  const images = useDraftImages(chatId);
+/** Which of the draft's files failed to upload, and who will see its images if the chosen model cannot. */
+export function ImageNotices({ chatId, chosen, remote }: { chatId: string; chosen?: Chosen; remote: boolean }) {
+  const files = useDraftFiles(chatId);
+  const hasImages = files.some(({ isText }) => !isText);
   return (
     <>
-      {images.length > 0 && chosen && <Routing {...chosen} />}
-      {images.map(
+      {hasImages && remote && <Notice tone="warning">A remote agent takes text, and cannot read images.</Notice>}
+      {hasImages && chosen && <Routing {...chosen} />}
+      {files.map(
         ({ key, name, problem }) =>
           problem && (
             <Notice key={key} tone="danger">

@@ -1,14 +1,13 @@
 import { Download, ImageOff } from "lucide-react";
 import { useCallback, useState } from "react";
-import type { Attachment } from "@/api/schema";
 import { count } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { ErrorNotice } from "@/ui/Notice";
-import { useImage } from "./content";
+import { type Image, useImage } from "./content";
 import "./images.css";
 
-export function Pictures({ chatId, images = [] }: { chatId: string; images?: Attachment[] }) {
+export function Pictures({ chatId, images }: { chatId: string; images: Image[] }) {
   return (
     images.length > 0 && (
       <div className="pictures">
@@ -27,7 +26,7 @@ export function Pictures({ chatId, images = [] }: { chatId: string; images?: Att
 
 interface PictureProps {
   chatId: string;
-  image: Attachment;
+  image: Image;
   name: string;
 }
 

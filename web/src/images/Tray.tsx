@@ -2,44 +2,44 @@ import { ChevronLeft, ChevronRight, X } from "lucide-react";
 import { useState } from "react";
 import { IconButton } from "@/ui/Button";
 import { useImage, useObjectUrl } from "./content";
-import { type DraftImage, setImages, useDraftImages } from "./draft";
+import { type DraftFile, setFiles, useDraftFiles } from "./draft";
 import "./images.css";
 
-/** The draft's images, in the order that they will be sent. */
+/** The draft's files, in the order that they will be sent. */
 export function Tray({ chatId, locked }: { chatId: string; locked: boolean }) {
-  const images = useDraftImages(chatId);
-  const without = (image: DraftImage) => images.filter((other) => other !== image);
-  const move = (image: DraftImage, to: number) => setImages(chatId, without(image).toSpliced(to, 0, image));
+  const files = useDraftFiles(chatId);
+  const without = (file: DraftFile) => files.filter((other) => other !== file);
+  const move = (file: DraftFile, to: number) => setFiles(chatId, without(file).toSpliced(to, 0, file));
   return (
-    images.length > 0 && (
-      <ol className="tray" aria-label="Attached images">
-        {images.map((image, position) => (
-          <li key={image.key} className={image.problem ? "refused" : undefined} title={image.name}>
-            <Preview chatId={chatId} image={image} />
+    files.length > 0 && (
+      <ol className="tray" aria-label="Attached files">
+        {files.map((file, position) => (
+          <li key={file.key} className={file.problem ? "refused" : undefined} title={file.name}>
+            {file.isText ? <span className="clip hint">{file.name}</span> : <Preview chatId={chatId} image={file} />}
             {locked ? (
-              <progress aria-label={`Uploading ${image.name}`} value={image.staged ? 1 : (image.progress ?? 0)} />
+              <progress aria-label={`Uploading ${file.name}`} value={file.staged ? 1 : (file.progress ?? 0)} />
             ) : (
               <>
                 <IconButton
                   className="remove"
                   icon={X}
-                  label={`Remove ${image.name}`}
-                  onClick={() => setImages(chatId, without(image))}
+                  label={`Remove ${file.name}`}
+                  onClick={() => setFiles(chatId, without(file))}
                 />
                 {position > 0 && (
                   <IconButton
                     className="earlier"
                     icon={ChevronLeft}
-                    label={`Move ${image.name} earlier`}
-                    onClick={() => move(image, position - 1)}
+                    label={`Move ${file.name} earlier`}
+                    onClick={() => move(file, position - 1)}
                   />
                 )}
-                {position < images.length - 1 && (
+                {position < files.length - 1 && (
                   <IconButton
                     className="later"
                     icon={ChevronRight}
-                    label={`Move ${image.name} later`}
-                    onClick={() => move(image, position + 1)}
+                    label={`Move ${file.name} later`}
+                    onClick={() => move(file, position + 1)}
                   />
                 )}
               </>
@@ -52,7 +52,7 @@ export function Tray({ chatId, locked }: { chatId: string; locked: boolean }) {
 }
 
 /** Few browsers can draw HEIC, which then shows by its name. */
-function Preview({ chatId, image: { name, file, staged } }: { chatId: string; image: DraftImage }) {
+function Preview({ chatId, image: { name, file, staged } }: { chatId: string; image: DraftFile }) {
   const [drawable, setDrawable] = useState(true);
   const local = useObjectUrl(file);
   const stored = useImage(chatId, file ? undefined : staged?.id, "thumbnail").url;

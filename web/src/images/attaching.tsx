@@ -1,7 +1,7 @@
-import { ImagePlus } from "lucide-react";
+import { Paperclip } from "lucide-react";
 import { type ClipboardEvent, useEffect, useRef, useState } from "react";
 import { IconButton } from "@/ui/Button";
-import { attach, MOST_IMAGES } from "./draft";
+import { attach, MOST_FILES } from "./draft";
 import "./images.css";
 
 interface AttachProps {
@@ -13,11 +13,10 @@ export function AttachButton({ chatId, disabled }: AttachProps) {
   const picker = useRef<HTMLInputElement>(null);
   return (
     <>
-      <IconButton icon={ImagePlus} label="Attach images" disabled={disabled} onClick={() => picker.current?.click()} />
+      <IconButton icon={Paperclip} label="Attach files" disabled={disabled} onClick={() => picker.current?.click()} />
       <input
         ref={picker}
         type="file"
-        accept="image/jpeg,image/png,image/heic,image/heif,image/webp,.heic,.heif"
         multiple
         hidden
         onChange={({ target }) => {
@@ -66,9 +65,9 @@ export function DropTarget({ chatId, disabled }: AttachProps) {
     depth > 0 &&
     !disabled && (
       <div className="drop-target">
-        <ImagePlus />
-        <strong>Drop images here</strong>
-        <span className="hint">Up to {MOST_IMAGES}, as JPEG, PNG, HEIC or WebP</span>
+        <Paperclip />
+        <strong>Drop files here</strong>
+        <span className="hint">Up to {MOST_FILES}: text, or images as JPEG, PNG, HEIC or WebP</span>
       </div>
     )
   );

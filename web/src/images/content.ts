@@ -1,6 +1,11 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { api, body } from "@/api/client";
+import type { Attachment } from "@/api/schema";
+
+export type Image = Attachment & { width: number; height: number };
+
+export const isImage = (attachment: Attachment): attachment is Image => attachment.width !== null;
 
 /** An address for these bytes, which lasts while the component does. */
 export function useObjectUrl(blob: Blob | undefined): string | undefined {

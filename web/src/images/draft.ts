@@ -1,14 +1,15 @@
 import { create } from "zustand";
 import type { Attachment } from "@/api/schema";
 import { toast } from "@/ui/toasts";
+import { isImage } from "./content";
 
-export const MOST_IMAGES = 4;
-const MOST_MIB = 25;
+export const MOST_FILES = 4;
 
-/** An image of a message that is still being written. One taken back from a refused message has no file. */
-export interface DraftImage {
+/** An image or a text file of a message that is still being written. One taken back from a refused message has no `file`. */
+export interface DraftFile {
   key: number;
   name: string;
+  isText: boolean;
   file?: File;
   staged?: Attachment;
   /** From 0 to 1, while it uploads. */
@@ -16,37 +17,49 @@ export interface DraftImage {
   problem?: string;
 }
 
-const NONE: DraftImage[] = [];
-const useImages = create<Record<string, DraftImage[]>>(() => ({}));
+const NONE: DraftFile[] = [];
+const useFiles = create<Record<string, DraftFile[]>>(() => ({}));
 let lastKey = 0;
 
-export const imagesOf = (chatId: string) => useImages.getState()[chatId] ?? NONE;
-export const useDraftImages = (chatId: string) => useImages(() => imagesOf(chatId));
-export const setImages = (chatId: string, images: DraftImage[]) => useImages.setState({ [chatId]: images });
+export const filesOf = (chatId: string) => useFiles.getState()[chatId] ?? NONE;
+export const useDraftFiles = (chatId: string) => useFiles(() => filesOf(chatId));
+export const setFiles = (chatId: string, files: DraftFile[]) => useFiles.setState({ [chatId]: files });
 
-export function reviseImage(chatId: string, key: number, change: Partial<DraftImage>): void {
-  setImages(
+export function reviseFile(chatId: string, key: number, change: Partial<DraftFile>): void {
+  setFiles(
     chatId,
-    imagesOf(chatId).map((image) => (image.key === key ? { ...image, ...change } : image)),
+    filesOf(chatId).map((each) => (each.key === key ? { ...each, ...change } : each)),
   );
 }
 
 export function attach(chatId: string, files: Iterable<File>): void {
   for (const file of files) {
-    const objection = objectionTo(file, imagesOf(chatId).length);
+    const objection = objectionTo(file, filesOf(chatId).length);
     if (objection) toast(objection);
-    else setImages(chatId, [...imagesOf(chatId), { key: ++lastKey, name: file.name, file }]);
+    else
+      setFiles(chatId, [...filesOf(chatId), { key: ++lastKey, name: file.name, isText: !looksLikeImage(file), file }]);
   }
 }
 
 export function reattach(chatId: string, attachments: Attachment[]): void {
-  const images = attachments.map((staged, position) => ({ key: ++lastKey, name: `Image ${position + 1}`, staged }));
-  setImages(chatId, [...images, ...imagesOf(chatId)]);
+  const files = attachments.map((staged, position) => ({
+    key: ++lastKey,
+    name: staged.name ?? `Image ${position + 1}`,
+    isText: !isImage(staged),
+    staged,
+  }));
+  setFiles(chatId, [...files, ...filesOf(chatId)]);
 }
 
-/** The server judges a file by its content. Some systems give HEIC no type, so only a plainly wrong one stops here. */
-function objectionTo({ name, type, size }: File, attached: number): string | undefined {
-  if (!/^(image\/|application\/octet-stream$|$)/.test(type)) return `${name} is not a JPEG, PNG, HEIC or WebP image.`;
-  if (size > MOST_MIB * 2 ** 20) return `${name} is larger than the limit of ${MOST_MIB} MiB.`;
-  if (attached >= MOST_IMAGES) return `A message may have ${MOST_IMAGES} images.`;
+/** Some systems give HEIC no type. */
+const looksLikeImage = ({ name, type }: File) =>
+  /^image\/(?!svg)/.test(type) || /\.(hei[cf]|jpe?g|png|webp)$/i.test(name);
+
+/** The server judges a file by its content. Systems name text's types freely, so only a plainly wrong one stops here. */
+function objectionTo(file: File, attached: number): string | undefined {
+  const { name, type, size } = file;
+  const [limit, bytes] = looksLikeImage(file) ? ["25 MiB", 25 * 2 ** 20] : ["512 KiB for text", 512 * 2 ** 10];
+  if (/pdf|zip|officedocument/.test(type)) return `${name} is not a JPEG, PNG, HEIC or WebP image, or a text file.`;
+  if (size > bytes) return `${name} is larger than the limit of ${limit}.`;
+  if (attached >= MOST_FILES) return `A message may have ${MOST_FILES} files.`;
 }

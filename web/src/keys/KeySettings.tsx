@@ -1,7 +1,6 @@
-import { useQuery } from "@tanstack/react-query";
 import { KeyRound, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { api, body, everyPage } from "@/api/client";
+import { api, body } from "@/api/client";
 import type { ApiKey, IssuedApiKey } from "@/api/schema";
 import { me } from "@/auth/session";
 import { day } from "@/lib/format";
@@ -12,9 +11,8 @@ import { Dialog, FormDialog } from "@/ui/Dialog";
 import { Field, type ReadField, SelectField } from "@/ui/Form";
 import { Notice } from "@/ui/Notice";
 import { Empty, Loaded } from "@/ui/states";
-import { snippetFor } from "./snippets";
-
-const KEYS = ["keys"];
+import { KEYS, useKeys } from "./keys";
+import { clientSnippets, snippetFor } from "./snippets";
 
 function issue(field: ReadField) {
   const days = Number(field("days"));
@@ -25,11 +23,7 @@ function issue(field: ReadField) {
 }
 
 export function KeySettings() {
-  const query = useQuery({
-    queryKey: KEYS,
-    queryFn: () => everyPage((params) => api.GET("/api/keys", { params })),
-    select: (keys) => keys.toSorted((one, other) => other.created_at.localeCompare(one.created_at)),
-  });
+  const query = useKeys();
   const [making, setMaking] = useState(false);
   const [issued, setIssued] = useState<IssuedApiKey>();
   const [revoking, setRevoking] = useState<ApiKey>();
@@ -75,6 +69,11 @@ export function KeySettings() {
       </Section>
       <Section title="Send a message from a terminal" about="The reply comes back as server-sent events.">
         <CodeBlock caption="Snippet" language="bash" code={snippetFor("parley_…", "run")} />
+      </Section>
+      <Section title="Use an OpenAI or Ollama client" about="Give it this base URL, and a key with the scope run.">
+        {Object.entries(clientSnippets("parley_…")).map(([caption, code]) => (
+          <CodeBlock key={caption} caption={caption} language="python" code={code} />
+        ))}
       </Section>
       {making && (
         <FormDialog

@@ -15,3 +15,12 @@ curl -N "$PARLEY_URL/api/chats/$CHAT/messages/stream" \\
   ${auth} \\
   ${json} -d '{"text": "Hello"}'`;
 }
+
+export const clientSnippets = (key: string) => ({
+  OpenAI: `from openai import OpenAI
+
+client = OpenAI(base_url="${config.api_url}/v1", api_key="${key}")`,
+  Ollama: `from ollama import Client
+
+client = Client(host="${config.api_url}", headers={"Authorization": "Bearer ${key}"})`,
+});

@@ -23,3 +23,7 @@ export function duration(milliseconds: number): string {
     ? `${(milliseconds / 1000).toFixed(1)} s`
     : `${count(Math.round(milliseconds / 60_000))} min`;
 }
+
+export function size(bytes: number): string {
+  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+}

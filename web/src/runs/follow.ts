@@ -49,7 +49,8 @@ async function readUntilSettled(runId: string, stop: AbortSignal, first?: AsyncG
         record(runId, entries);
         if (entries.length) failures = 0;
       }
-      if (progressOf(runId).ended || progressOf(runId).waitingOn) return true;
+      const { ended, waitingOn, handedOff } = progressOf(runId);
+      if (ended || waitingOn || handedOff) return true;
     } catch (error) {
       if (stop.aborted || !isPassing(error)) return false;
       useRuns.setState({ [runId]: { ...progressOf(runId), reconnecting: true } });

@@ -19,15 +19,17 @@ export interface Progress {
   text: string;
   steps: Step[];
   places: PlaceCard[];
-  images: Attachment[];
+  attachments: Attachment[];
   /** The call that the last event asked approval for. */
   waitingOn?: string;
+  /** A remote agent has taken the turn. No stream stays open for its answer. */
+  handedOff?: boolean;
   ended: boolean;
   /** The connection was lost, and is being made again. */
   reconnecting?: boolean;
 }
 
-export const NO_PROGRESS: Progress = { text: "", steps: [], places: [], images: [], ended: false };
+export const NO_PROGRESS: Progress = { text: "", steps: [], places: [], attachments: [], ended: false };
 
 export const isUnfinished = ({ status }: Pick<Run, "status">) => ["queued", "running", "waiting"].includes(status);
 
@@ -57,8 +59,8 @@ export function advance(before: Progress, { cursor, event }: Entry): Progress {
     case "tool_call_completed":
       return {
         ...withResult(event.call_id, { output: event.output }),
-        images: [
-          ...progress.images.filter(({ id }) => event.attachments.every((made) => made.id !== id)),
+        attachments: [
+          ...progress.attachments.filter(({ id }) => event.attachments.every((made) => made.id !== id)),
           ...event.attachments,
         ],
       };
@@ -66,6 +68,8 @@ export function advance(before: Progress, { cursor, event }: Entry): Progress {
       return withResult(event.call_id, { error: event.error });
     case "approval_requested":
       return { ...progress, waitingOn: event.call_id };
+    case "handoff_accepted":
+      return { ...progress, handedOff: true };
     case "run_completed":
     case "run_cancelled":
     case "run_failed":

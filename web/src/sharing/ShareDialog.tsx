@@ -8,7 +8,7 @@ import { ErrorNotice } from "@/ui/Notice";
 import { Loaded } from "@/ui/states";
 import { addressOf, extentOf, RevokeButton, SHARES } from "./SharedLinks";
 
-export function ShareDialog({ chatId, onClose }: { chatId: string; onClose: () => void }) {
+export default function ShareDialog({ chatId, onClose }: { chatId: string; onClose: () => void }) {
   const shares = useQuery({
     queryKey: [...SHARES, chatId],
     queryFn: () =>

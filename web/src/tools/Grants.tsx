@@ -52,7 +52,7 @@ export function Grants() {
     <Section
       title="Grants"
       about="What an agent may do on its own, must ask you for, or never sees."
-      action={<AgentPicker agentId={agentId} onChoose={setAgentId} />}
+      action={<AgentPicker agentId={agentId} only="model" onChoose={setAgentId} />}
     >
       <input
         className="input"

@@ -8,6 +8,7 @@ import { Section } from "@/settings/parts";
 import { Segments } from "@/ui/Form";
 import { Empty, Loaded } from "@/ui/states";
 import { Chart, Swatch } from "./Chart";
+import { OwnLimits } from "./OwnLimits";
 import { lastDays, MEASURES, seriesOf } from "./series";
 import "./usage.css";
 
@@ -24,23 +25,27 @@ export function UsageSettings() {
     staleTime: 0,
   });
   return (
-    <Section
-      title="Usage"
-      about="By UTC day and model. Cost is worked out from list prices."
-      action={<Segments label="Period" options={PERIODS} value={period} onChange={setPeriod} />}
-    >
-      <Loaded query={query}>
-        {(report) =>
-          report.items.length ? (
-            <Report report={report} days={days} />
-          ) : (
-            <Empty icon={ChartColumn} title="No usage in this period">
-              Tokens and cost appear here once you chat.
-            </Empty>
-          )
-        }
-      </Loaded>
-    </Section>
+    <>
+      {" "}
+      <Section
+        title="Usage"
+        about="By UTC day and model. Cost is worked out from list prices."
+        action={<Segments label="Period" options={PERIODS} value={period} onChange={setPeriod} />}
+      >
+        <Loaded query={query}>
+          {(report) =>
+            report.items.length ? (
+              <Report report={report} days={days} />
+            ) : (
+              <Empty icon={ChartColumn} title="No usage in this period">
+                Tokens and cost appear here once you chat.
+              </Empty>
+            )
+          }
+        </Loaded>
+      </Section>
+      <OwnLimits usage={query.data?.items} period={period} />
+    </>
   );
 }
 

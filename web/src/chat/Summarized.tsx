@@ -1,0 +1,1 @@
+export const Summarized = () => <p className="summarized">Earlier messages were summarized</p>;
