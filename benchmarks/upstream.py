@@ -10,8 +10,9 @@ import io
 import re
 import sys
 
+import aiohttp
 import uvloop
-from aiohttp import ClientSession, web
+from aiohttp import web
 from msgspec import json
 from PIL import Image
 
@@ -112,9 +113,8 @@ async def ask(request):
     asked = await request.json()
     text = b"".join(words_of(script_of([{"role": "user", "content": asked["text"]}]))).decode()
     url = f"http://127.0.0.1:{request.match_info['port']}/api/callbacks/turn"
-    async with ClientSession() as http:
-        await http.post(url, json=asked | {"status": "answered", "text": text})
-    return web.Response(status=202)
+    async with aiohttp.request("POST", url, json=asked | {"status": "answered", "text": text}):
+        return web.Response(status=202)
 
 
 @routes.get("/site/{links}")

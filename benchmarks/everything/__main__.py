@@ -1,4 +1,4 @@
-"""Times every feature through each interface, on a small input and a large one: `python -m benchmarks.everything [WORD]`.
+"""Times every feature through each interface, on small and large inputs: `python -m benchmarks.everything [WORD]`.
 
 The text is drawn afresh for each run, so nothing can be tuned to it. A word picks the rows that have it.
 """

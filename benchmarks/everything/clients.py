@@ -59,7 +59,7 @@ async def load(server, messages):
 
         async def act():
             await page.goto(f"/chats/{chat_id}", wait_until="commit")
-            await page.locator(".reply.latest .markdown").wait_for()
+            await page.locator(".reply .markdown").last.wait_for()
 
         yield act
 

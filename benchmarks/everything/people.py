@@ -8,7 +8,8 @@ from benchmarks.everything.case import case, prose
 
 
 async def channel(server):
-    return f"/api/rooms/{(await server.call('POST', '/api/rooms', {'kind': 'channel', 'name': 'a', 'member_ids': []}))['id']}"
+    room = await server.call("POST", "/api/rooms", {"kind": "channel", "name": "a", "member_ids": []})
+    return f"/api/rooms/{room['id']}"
 
 
 def say(server, room, text):

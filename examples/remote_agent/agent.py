@@ -12,7 +12,8 @@ import sys
 from collections import defaultdict
 from contextlib import suppress
 
-from aiohttp import ClientError, ClientSession, web
+import aiohttp
+from aiohttp import web
 
 CALLBACK_URL = f"{os.environ['PARLEY_URL']}/api/callbacks/turn"  # Never take this address from a request.
 SECRET = os.environ["AGENT_SECRET"]
@@ -74,9 +75,9 @@ async def answer(turns, turn, decision):
 
 async def call_back(turn):
     """If this is lost, Parley reads the history instead."""
-    with suppress(ClientError):
-        async with ClientSession() as http:
-            await http.post(CALLBACK_URL, json=turn | {"text": turn["answer"]})
+    with suppress(aiohttp.ClientError):
+        async with aiohttp.request("POST", CALLBACK_URL, json=turn | {"text": turn["answer"]}):
+            pass
 
 
 @routes.get("/conversations/{id}")

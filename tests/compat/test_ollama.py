@@ -92,3 +92,11 @@ def test_a_truncated_stream_ends_in_an_error(client, provider):
 def test_embeddings(client):
     assert client.embed("fake", ["a", "bc"]).embeddings == [[0.5, 1], [0.5, 2]]
     assert client.embeddings("fake", "abc").embedding == [0.5, 3]
+
+
+@local
+def test_calls_are_taken_back_as_open_webui_replays_them(user, provider):
+    call = {"index": 0, "id": "c1", "function": {"name": "weather", "arguments": {}}}
+    messages = [*HI, {"role": "assistant", "tool_calls": [call]}, {"role": "tool", "name": "weather", "content": "sun"}]
+    user.ok("POST", "/api/chat", {"model": "fake", "messages": messages, "stream": False, "think": "high"})
+    assert (provider.requests[0].results, "reasoning_effort" in provider.requests[0]) == (["sun"], False)

@@ -127,10 +127,11 @@ def test_unknown_fields_pass_both_ways_and_parleys_own_stay_behind(user, provide
         ("chat/completions", {"seed": 4}, "seed"),
         ("chat/completions", {"n": 2}, "$.n"),
         ("chat/completions", {"stop": ["x"]}, "stop"),
-        ("chat/completions", {"messages": [{**HI[0], "name": "a"}]}, "messages[0]"),
+        ("chat/completions", {"messages": [{**HI[0], "weight": 1}]}, "messages[0]"),
         ("chat/completions", {"messages": [{"role": "user", "content": [{"type": "input_audio"}]}]}, "input_audio"),
         ("responses", {"tools": [{"type": "web_search"}]}, "web_search"),
         ("responses", {"input": [{"type": "reasoning", "summary": []}]}, "reasoning"),
+        ("responses", {"input": [{"type": "item_reference", "id": "a"}]}, "store: false"),
         ("responses", {"truncation": "auto"}, "truncation"),
         ("responses", {"background": True}, "background"),
         ("responses", {"agent_loop": True}, "agent_loop"),
@@ -205,6 +206,7 @@ def test_a_slow_call_ends_with_a_timeout_that_is_not_retried(user, provider):
     provider.will(say(gate := Gate()))
     late = user.send("POST", "/v1/chat/completions", {"model": "fake", "messages": HI, "timeout_s": 0.3})
     assert (error_of(late), late.headers["x-should-retry"], gate.abandoned.wait(5)) == ((504, "timeout"), "false", True)
+    assert spent(user)[0] == 1
 
 
 @local
@@ -274,3 +276,31 @@ def test_calls_count_against_the_rate_limit(deploy, pass_time):
 def test_a_bad_body_is_explained(user, body, named):
     refused = user.http.post("/v1/chat/completions", content=body)
     assert (error_of(refused), named in message_of(refused)) == ((422, "invalid_request"), True)
+
+
+@local
+def test_what_frameworks_replay_is_carried(user, provider):
+    named = {"role": "assistant", "content": "Hello", "name": "bo", "reasoning_content": None}
+    user.ok("POST", "/v1/chat/completions", {"model": "gpt-5.5", "messages": [*HI, named, *HI]})
+    late = [*HI, {"role": "developer", "content": "Be brief."}, *HI]
+    user.ok("POST", "/v1/responses", {"model": "fake", "input": late, "tools": [], "tool_choice": "auto"})
+    first, second = provider.requests
+    assert (first.conversation[1], second.instructions, "tool_choice" in second) == ("bo: Hello", "Be brief.", False)
+
+
+@local
+def test_a_shared_provider_gives_only_its_listed_models_and_nothing_of_its_account(operator, newcomer, provider):
+    operator.ok("PUT", "/api/operator/providers/openai", {"api_key": "sk-shared"})
+    operator.ok("PUT", "/api/operator/providers/lab", {"base_url": provider.url, "models": ["fake"]})
+    assert newcomer.send("POST", "/v1/chat/completions", {"model": "dear@lab", "messages": HI}).status_code == 404
+    stored_file = [{"role": "user", "content": [{"type": "input_file", "file_id": "file-1"}]}]
+    unfit = [
+        {"input": stored_file},
+        {"prompt": {"id": "p"}},
+        {"service_tier": "priority"},
+        {"tools": [{"type": "mcp"}]},
+    ]
+    answers = [newcomer.send("POST", "/v1/responses", {"model": "gpt-5.5", "input": "Hi"} | each) for each in unfit]
+    answers.append(newcomer.send("POST", "/v1/chat/completions", {"model": "gpt-5.5", "messages": HI, "store": True}))
+    assert ({answer.status_code for answer in answers}, provider.requests) == ({403}, [])
+    assert newcomer.ok("POST", "/v1/responses", {"model": "gpt-5.5", "input": "Hi", "store": True})

@@ -139,3 +139,15 @@ def test_a_file_that_cannot_be_read_says_why(user):
     assert "UTF-8" in message_of(attach(user, "a.txt", "text".encode("utf-16")))
     assert error_of(attach(user, "a.txt", b"x" * (2**19 + 1))) == (413, "too_large")
     assert error_of(attach(user, "a.png", picture("PNG", (64, 64))[:60])) == (415, "unusable_image")
+
+
+@local
+def test_a_retry_still_sees_the_check_in(user, provider):
+    provider.will(say("Deleting", Gate()))
+    chat = user.chat()
+    with chat.stream("Delete the logs") as stream:
+        run_id = stream.until("Deleting").run_id
+        user.ok("POST", "/v1/chat/check-in", {"session_id": chat.id, "message": "Keep 2024"})
+        user.ok("POST", f"/api/runs/{run_id}/cancel")
+    user.events(user.ok("POST", f"/api/runs/{run_id}/retry")["run_id"])
+    assert "Keep 2024" in provider.requests[1].conversation[-1]

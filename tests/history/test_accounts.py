@@ -154,7 +154,7 @@ def test_an_export_and_an_abandoned_upload_are_gone_after_a_day(deployment, user
     upload(user, b"[]")
     pass_time(25 * 3600)
     eventually(lambda: not any("transient" in name for name in deployment.stored()))
-    assert user.list("/api/exports") == user.list("/api/imports") == []
+    eventually(lambda: user.list("/api/exports") == user.list("/api/imports") == [])
 
 
 def test_deleting_an_account_removes_all_of_it_and_nothing_else(deployment, user):

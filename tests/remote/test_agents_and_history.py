@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.client import Chat, error_of
 from tests.support.loopback import eventually
+from tests.support.provider import CUT, Gate, say
 from tests.support.remote import CHECKLIST, call_back
 
 local = pytest.mark.only_on("local")
@@ -124,3 +125,35 @@ def test_the_example_agent_keeps_a_list(deploy):
             assert user.ok("POST", f"{chat.path}/remote/sync")["changed"] == 0
         finally:
             running.kill()
+
+
+@local
+def test_a_bare_history_erases_nothing_and_a_synced_answer_cannot_be_retried(chat, agent):
+    first = agent.answers(chat, "One", artifacts=[CHECKLIST], decision={"id": "a", "options": [{"value": "b"}]})
+    agent.on["POST ask"] = (503,)
+    run_id, ids = chat.send("Two").run_id, [message["id"] for message in chat.messages()]
+    turns = [{"message_id": each, "status": "answered", "answer": "Answer"} for each in ids[::2]]
+    agent.on["GET conversations"] = (200, {"messages": turns})
+    assert (chat.user.ok("POST", f"{chat.path}/remote/sync")["changed"], chat.messages()[1]) == (1, first)
+    assert error_of(chat.user.send("POST", f"/api/runs/{run_id}/retry")) == (409, "wrong_state")
+
+
+@local
+def test_a_history_that_was_handed_over_syncs_back_unchanged(user, provider, agent):
+    provider.will(say("Half", CUT), say(gate := Gate(), "Whole"))
+    chat = user.chat()
+    chat.send("One")
+    with chat.stream("Two") as stream:
+        user.ok("POST", f"{chat.path}/updates", {"job": "a", "stage": "b", "text": "Update"})
+        gate.open()
+        stream.rest()
+    user.ok("PATCH", chat.path, {"agent_id": user.ok("GET", agent.chat_of(user).path)["agent_id"]})
+    agent.answers(chat, "Three")
+    (handed,) = agent.got("PUT conversations")
+    assert [(turn["text"], turn["answer"]) for turn in handed["messages"]] == [
+        ("One", ""),
+        ("Two", "Whole"),
+        ("", "Update"),
+    ]
+    agent.on["GET conversations"] = (200, {"messages": handed["messages"]})
+    assert user.ok("POST", f"{chat.path}/remote/sync")["changed"] == 0

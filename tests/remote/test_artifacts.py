@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.client import Chat, error_of
-from tests.support.provider import Call, say
+from tests.support.provider import Call, Gate, say
 from tests.support.remote import CHECKLIST
 
 local = pytest.mark.only_on("local")
@@ -88,3 +88,17 @@ def test_the_tool_refuses_what_a_remote_agent_could_not_send(user, provider):
     provider.will(say(*calls), say("Done"))
     chat = user.chat()
     assert (chat.send("Lists").outcomes.count("tool_failed"), len(chat.messages()[1]["artifacts"])) == (4, 8)
+
+
+@local
+def test_an_edit_made_while_the_model_answers_is_kept(user, provider):
+    provider.will(say(save()), say("Here."), say(save(revision=1, items=[])), say("Emp", gate := Gate(), "tied."))
+    chat = user.chat()
+    chat.send("A list")
+    with chat.stream("Empty it") as stream:
+        stream.until("Emp")
+        change(chat, chat.messages()[1], state=TICKED)
+        gate.open()
+        stream.rest()
+    assert [artifact["state"] for message in chat.messages() for artifact in message["artifacts"]] == [TICKED]
+    assert "left as you have it" in chat.texts()[-1]

@@ -46,7 +46,7 @@ class Exchange(BaseHTTPRequestHandler):
         for name, value in {"content-type": "application/json", "content-length": len(data), **(headers or {})}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(b"" if self.command == "HEAD" else data)
 
     def log_message(self, *_):
         pass

@@ -5,7 +5,7 @@ import pytest
 from tests.support.mcp import tool
 from tests.support.provider import Call, say
 
-BUILT_IN = ["get_current_datetime", "fetch_page", "update_plan", "create_schedule", "manage_schedules"]
+BUILT_IN = ["get_current_datetime", "fetch_page", "update_plan", "create_schedule", "manage_schedules", "save_artifact"]
 GATEWAYS = ["tool_search", "tool_describe", "tool_call"]
 
 

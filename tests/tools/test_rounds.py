@@ -168,7 +168,7 @@ def test_results_are_cut_further_to_fit_a_small_context(lab, provider, mcp):
     provider.will(say(read("big"), read("small"), read("big")))
     lab.connect(model={"id": "small", "context_length": 8192}).chat().send("Go")
     request = provider.requests[1]
-    sent = "".join([request.instructions, *request.results, json.dumps(request["tools"])])
+    sent = "".join([request.instructions, *request.results, json.dumps(request["tools"], separators=",:")])
     assert 3000 < estimate_tokens(sent) <= 8192 - request["max_tokens"]
     assert request.results[1] == "value of small"
 

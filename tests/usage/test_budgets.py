@@ -88,3 +88,13 @@ def test_an_operator_limits_the_shared_providers_and_sees_who_spent_what(operato
     assert newcomer.connect("openai").chat().send("On my own key").ending == "run_completed"
     (row,) = [each for each in operator.list("/api/operator/usage") if each["user_id"] == me]
     assert (row["total"]["cost_micros"], row["shared"]["cost_micros"], row["limit"]) == (3 * TURN, 2 * TURN, None)
+
+
+def test_a_run_that_waits_for_approval_has_already_been_counted(newcomer, provider):
+    user = newcomer.connect("openai").grant({"get_current_datetime": "ask"})
+    provider.will(say(Call("get_current_datetime")))
+    asked = user.chat().send("Hi")
+    assert user.ok("GET", "/api/usage")["total"]["cost_micros"] == TURN
+    user.decide(asked, True)
+    total = user.ok("GET", "/api/usage")["total"]
+    assert (total["cost_micros"], total["runs"]) == (2 * TURN, 1)

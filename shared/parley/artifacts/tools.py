@@ -66,15 +66,19 @@ class ArtifactMaker:
         if not (saved or ending.artifacts):
             return
         board = await Board.of(self._store, run.owner, run.chat_id)
-        ending.artifacts += acceptable(_envelope(given, board) for given in saved)
+        if overtaken := [given["title"] for given in saved if _edited_since(given, board)]:
+            ending.notice = (
+                f"You edited “{overtaken[0]}” meanwhile, so it was left as you have it. Ask again to change it."
+            )
+        ending.artifacts += acceptable(_envelope(given, board) for given in saved if not _edited_since(given, board))
         if ending.reply_id:
             board.place(ending.reply_id, ending.artifacts)
             ending.changes.append(board)
 
     async def _check(self, scope: ToolScope, given: Json) -> ToolOutput:
         board = await Board.of(self._store, scope.run.owner, scope.run.chat_id)
-        if (current := board.placed.get(given["id"])) and given.get("revision") != current.artifact["revision"]:
-            now = as_the_model_writes_it(current.artifact)
+        if _edited_since(given, board):
+            now = as_the_model_writes_it(board.placed[given["id"]].artifact)
             raise ToolFailure("tool_failed", f"Start from its current revision, which has the user's edits: {now}")
         if missing := [name for name in _PARTS[given["type"]][0] if not given.get(name)]:
             raise ToolFailure("tool_failed", f"A {given['type']} needs {missing[0]}.")
@@ -87,6 +91,10 @@ class ArtifactMaker:
         if made > PER_MESSAGE:
             raise ToolFailure("tool_failed", f"A reply may have {PER_MESSAGE} artifacts at most.")
         return ToolOutput("The user will see it below your reply, so do not repeat its content.")
+
+
+def _edited_since(given: Json, board: Board) -> bool:
+    return given["id"] in board.placed and given.get("revision") != board.placed[given["id"]].artifact["revision"]
 
 
 def _envelope(given: Json, board: Board) -> Json:

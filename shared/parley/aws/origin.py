@@ -9,20 +9,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from parley.app.errors import error_response
 from parley.aws.host import Host
-from parley.core.errors import Forbidden, ParleyError, SetupError, Unavailable
+from parley.core.errors import Forbidden, ParleyError, SetupError, TookTooLong, Unavailable
 
 SECRET_VARIABLE = "PARLEY_AWS_ORIGIN_SECRET"
 SECRET_HEADER, HOST_HEADER = "x-parley-origin", "x-parley-host"
 
-
-class TookTooLong(Unavailable):
-    """The answer had not begun when the edge would have given up."""
-
-    status, code = 504, "timeout"
-
-    def __init__(self) -> None:
-        super().__init__("This took longer than a request can last here. Ask for less, or stream the answer.")
-        self.headers["x-should-retry"] = "false"  # Or an SDK's retries would pay for the same work three times.
+_TOO_LONG = "This took longer than a request can last here. Ask for less, or stream the answer."
 
 
 class Origin:
@@ -68,7 +60,7 @@ class Origin:
                 await self._app(scope, receive, send_all_but_last)
         except TimeoutError:
             if not started:  # A stream just ends, and its client goes on from the last event.
-                raise TookTooLong from None
+                raise TookTooLong(_TOO_LONG) from None
         return last
 
 

@@ -15,6 +15,7 @@ from parley.backends.records import DEPLOYMENT
 from parley.backends.store import Store
 from parley.compat.errors import with_its_meaning
 from parley.compat.model_names import resolve
+from parley.compat.shared_keys import require_fit_for_a_shared_key
 from parley.compat.translation.to_completions import to_completions
 from parley.compat.translation.to_responses import to_responses
 from parley.core.access import Caller
@@ -121,6 +122,8 @@ class Gateway:
         self, call: Call, path: str, body: Json, read: Callable[[aiohttp.ClientResponse, Meter], Awaitable[T]]
     ) -> tuple[T, TokenCount]:
         """`read` takes the provider's answer. The cost is recorded however it ends, and before this returns."""
+        if call.payer.shared:
+            require_fit_for_a_shared_key(body)
         await self._budgets.require_room(call.payer, call.route.price, call.allowance)
         await self._rate_limit.commit_counted(call.payer.owner)
         encoded, meter = json.encode(body | {"model": call.route.model.id}), Meter()
@@ -128,6 +131,9 @@ class Gateway:
             with explained(call.route):
                 async with within(call.seconds, "timeout_s"):
                     result = await self._post(call, path, encoded, bool(body.get("stream")), read, meter)
+        except (TookTooLong, asyncio.CancelledError):
+            meter.written = meter.written or 0  # The provider has the request, and may bill it unseen.
+            raise
         finally:
             tokens = await self._charge(call, encoded, meter)
         return result, tokens

@@ -7,7 +7,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 from msgspec import DecodeError, Struct, json
 
-from parley.compat.bodies import described, read_body
+from parley.compat.bodies import described, for_provider, read_body
 from parley.compat.embeddings import embed
 from parley.compat.gateway import Gateway, explained
 from parley.compat.model_names import named_models, resolve
@@ -103,7 +103,7 @@ def router(gateway: Gateway) -> APIRouter:
 async def _reply(gateway: Gateway, caller: Caller, asked: ChatRequest | GenerateRequest) -> Response:
     call = await gateway.open(caller, asked.model)
     lines = Lines(asked.model or call.route.model.id, chat=isinstance(asked, ChatRequest))
-    request = asked.completion(call.route.model)
+    request = for_provider(asked.completion(call.route.model))
     if not request["messages"]:
         return _json(lines.loaded())
     return answer(lines, partial(gateway.ask, call, request, "chat_completions"), streamed=asked.stream)

@@ -11,6 +11,7 @@ from parley.compat.passthrough import ResponseFrames, read_whole, relay_stream
 from parley.compat.replies.rendering import answer, at_once
 from parley.compat.replies.response import Response
 from parley.compat.stored_responses import StoredResponses
+from parley.compat.translation.to_completions import input_items
 from parley.core.access import Caller
 from parley.core.schemas import Json
 from parley.core.streaming import Emit, Stream
@@ -28,6 +29,10 @@ async def respond(gateway: Gateway, stored: StoredResponses, caller: Caller, bod
     asked = known_in(body, Addressed)
     if refused := [name for name in body if name in _REFUSED and body[name]]:
         raise Untranslatable(f"{refused[0]}: {_REFUSED[refused[0]]}.")
+    if any(isinstance(item, dict) and item.get("type") == "item_reference" for item in input_items(body)):
+        raise Untranslatable(
+            "input: Parley keeps no item for an `item_reference`. Have your client send `store: false`."
+        )
     call = await gateway.open(caller, asked.model, asked.timeout_s)
     request, rendering = await stored.stateless(caller.id, for_provider(body)), Response(call.route.model.id, body)
     keeps = body.get("store") is True

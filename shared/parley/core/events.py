@@ -27,6 +27,10 @@ class Usage(Schema):
             estimated=self.estimated or other.estimated,
         )
 
+    def since(self, earlier: "Usage") -> "Usage":
+        counts = {name: value - getattr(earlier, name) for name, value in self if name != "estimated"}
+        return Usage(**counts, estimated=self.estimated)
+
 
 class Attachment(Schema):
     id: str

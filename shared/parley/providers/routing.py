@@ -29,6 +29,8 @@ def route(
     connection = _connection_for(connections, provider, model)
     if model is None:
         card = connection.default_model
+    elif connection.origin == "shared" and not connection.vendor and model not in connection.models:
+        raise ModelFailure("model_not_found", f"{connection.name} is shared, and {model} is not among its models.")
     else:
         # A vendor's models are newer than any catalog, and nearly all of the new ones reason.
         card = connection.models.get(model) or ModelCard(id=model, reasoning=connection.wire == "responses")

@@ -40,7 +40,11 @@ async def decide(chats: Chats, engine: Engine, caller: Caller, chat_id: str, pic
             raise WrongState(_STALE)
         return {"id": choice.id, **option.model_dump()}
 
-    again = NewMessage(text=question.text, client_turn_id=f"{recent[position].id}/{choice.options.index(option)}")
+    again = NewMessage(
+        text=question.text,
+        attachment_ids=[each.id for each in question.attachments],
+        client_turn_id=f"{recent[position].id}/{choice.options.index(option)}",
+    )
     run_id, _ = await engine.acceptor.send(
         caller.id, chat_id, again, background=True, decision=still_open, key_id=caller.key_id
     )

@@ -48,6 +48,12 @@ class Links:
             return Conversation(self._remote, agent, chat.id) if agent.kind == "remote" else None
         return None
 
+    async def informed_conversation_of(self, chat: ChatRecord) -> Conversation | None:
+        """A fork's agent has yet to hear of it."""
+        if conversation := await self.conversation_of(chat):
+            await self.ensure(chat.owner, conversation)
+        return conversation
+
     async def ensure(self, owner: str, conversation: Conversation, through: int | None = None) -> None:
         link = Link(owner=owner, chat_id=conversation.id, agent_id=conversation.agent.id, version=ANY)
         if await self._store.get(Link, link.table_key()):
@@ -96,12 +102,22 @@ def _errand(kind: str, owner: str, chat_id: str, agent_id: str) -> Due:
 def _as_turns(messages: Sequence[MessageRecord]) -> list[Json]:
     """The newest that fit."""
     turns: list[Json] = []
+    question: Json | None = None
     for message in messages:
-        if message.role == "user" or not turns or turns[-1]["status"] == "answered":
-            turns.append({"message_id": message.id, "status": "failed", "text": "", "answer": ""})
+        turn = {"message_id": message.id, "status": "failed", "text": "", "answer": ""}
         if message.role == "user":
-            turns[-1]["text"] = message.text
-        else:
-            turns[-1] |= {"status": "answered", "answer": message.text, "artifacts": message.artifacts}
+            turns.append(question := turn | {"text": message.text})
+        elif not message.interrupted:
+            answer = {
+                "status": "answered",
+                "answer": message.text,
+                "artifacts": message.artifacts,
+                "decision": message.decision,
+            }
+            if question and message.source == "text_output":
+                question |= answer
+                question = None
+            else:  # Posted in the background, so it answers nothing.
+                turns.append(turn | answer)
     room = _BYTES_HANDED
     return [turn for turn in reversed(turns) if (room := room - len(json.encode(turn))) >= 0][::-1]

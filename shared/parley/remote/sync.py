@@ -19,6 +19,7 @@ from parley.core.schemas import Page, Schema
 from parley.remote.client import Conversation
 from parley.remote.links import Links
 from parley.remote.protocol import RemoteTurn
+from parley.runs.store import Runs
 
 _TURNS = 100
 _MESSAGES_TO_A_REPLY = 20
@@ -47,8 +48,8 @@ class Copied(Record):
 
 
 class Sync:
-    def __init__(self, store: Store, chats: Chats, links: Links) -> None:
-        self._store, self._chats, self._links = store, chats, links
+    def __init__(self, store: Store, chats: Chats, runs: Runs, links: Links) -> None:
+        self._store, self._chats, self._runs, self._links = store, chats, runs, links
 
     async def sync(self, owner: str, chat_id: str) -> Synced:
         history = await (await self._conversation(await self._idle_chat(owner, chat_id))).history()
@@ -71,7 +72,10 @@ class Sync:
         copied = await self._store.get(Copied, Copied.of(chat, turn).table_key())
         number = _number_in(chat, turn)
         reply = await self._chats.message(owner, copied.reply_id) if copied else await self._reply_to(chat, number)
-        wanted = (turn.answer, turn.artifacts or [], turn.decision)
+        # A history may be as bare as the protocol allows, and what it leaves out stays as the callback brought it.
+        artifacts = turn.artifacts or [] if reply is None or "artifacts" in turn.model_fields_set else reply.artifacts
+        decision = turn.decision if reply is None or "decision" in turn.model_fields_set else reply.decision
+        wanted = (turn.answer, artifacts, decision)
         if not any(wanted) or (reply and (reply.text, reply.artifacts, reply.decision) == wanted):
             return False
         if _place_in(chat, turn, "run"):  # A schedule's answer, which its own run posted or kept quiet.
@@ -80,6 +84,7 @@ class Sync:
         if reply is None:
             changes += [] if number or not turn.text else [chat.append("user", "text_input", turn.text, None)]
             reply = chat.append("assistant", "text_output", "", None)
+            changes += await self._answer_run(chat, number, reply) if number else []
             changes.append(Copied.of(chat, turn).model_copy(update={"reply_id": reply.id}))
         reply.text, reply.artifacts, reply.decision = wanted
         if reply.artifacts:
@@ -88,6 +93,16 @@ class Sync:
             changes.append(board)
         await self._store.commit(chat, reply, *changes, note_change(owner))
         return True
+
+    async def _answer_run(self, chat: ChatRecord, number: int, reply: MessageRecord) -> list[Change]:
+        """The run that gave up on this question gets the reply, so that it can no longer be retried."""
+        run_id, run = (await self._chats.message(chat.owner, Place(chat.id, number).id("msg"))).run_id, None
+        while run_id and (run := await self._runs.find(chat.owner, run_id)):
+            run_id = run.retried_by
+        if run is None or run.chat_id != chat.id:
+            return []
+        run.reply_id, reply.run_id = reply.id, run.id
+        return [run]
 
     async def _reply_to(self, chat: ChatRecord, number: int | None) -> MessageRecord | None:
         if number is None:

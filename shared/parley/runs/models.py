@@ -121,6 +121,8 @@ class RunRecord(Run, Record):
     key_id: str | None = None
     """The API key that its cost counts against."""
     on_shared_provider: bool = False
+    billed: Usage | None = None
+    """The part of its usage that the ledger has had before its end."""
     tuning: Tuning | None = None
     handoff: Handoff | None = None
     """Set when a remote agent answers in place of a model."""
@@ -145,6 +147,8 @@ class RunRecord(Run, Record):
     """The length of the log when a step last recorded its result."""
     scratch: str | None = None
     """The name of the blob with what the run carries between steps."""
+    earlier_runs: list[str] = Field(default_factory=list)
+    """Those that it retries."""
     earlier_effects: list[Effect] = Field(default_factory=list)
     direct_call: DirectCall | None = None
     calls_pending: bool = False
@@ -164,6 +168,10 @@ class RunRecord(Run, Record):
     def stored_json(self) -> bytes:
         """Without its defaults, a plain turn's run fits one DynamoDB write unit. So they are part of the format."""
         return self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
+
+    @property
+    def unbilled(self) -> Usage:
+        return self.usage.since(self.billed) if self.billed else self.usage
 
     @property
     def stored(self) -> bool:

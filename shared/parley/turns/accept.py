@@ -127,6 +127,8 @@ class Acceptor:
                 return former.retried_by
             if former.status not in ("failed", "cancelled"):
                 raise WrongState(f"Only a failed or cancelled run can be retried, and this one is {former.status}.")
+            if former.handoff and former.reply_id:
+                raise WrongState("The agent's answer has arrived since, and is in the chat.")
             if former.origin_id:
                 raise WrongState(
                     "A schedule or a parent began this run. Run the schedule now, or ask the parent again."
@@ -143,6 +145,7 @@ class Acceptor:
                 changes=[former],
             )
             opening.tuning, opening.key_id = former.tuning, key_id
+            opening.earlier_runs = [*former.earlier_runs, former.id]
             calls, catalog = (
                 CallLog(await self._runs.rows(owner, run_id)),
                 await self._toolbox.catalog(owner, former.policy),

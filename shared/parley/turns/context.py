@@ -15,6 +15,7 @@ from parley.backends.table import Key
 from parley.chats.models import ChatRecord, MessageRecord
 from parley.chats.service import Chats, visible
 from parley.core.errors import WrongState
+from parley.core.ids import Place
 from parley.providers.connections import Connection, SavedConnections
 from parley.providers.service import Providers
 from parley.runs.models import RunRecord
@@ -61,8 +62,10 @@ class ContextReader:
         context, _ = await self.read(run.owner, run.chat_id, run=run, through=run.history_through)
         if run.kind == "turn" and (since := context.chat.message_count - run.history_through):
             later = await self._chats.recent(run.owner, run.chat_id, min(since, MOST_MESSAGES))
-            steering = (each for each in later if (each.role, each.run_id) == ("user", run.id))
-            context.check_ins = [each.text for each in steering if each.id != run.message_id]
+            steering = (
+                each for each in later if each.role == "user" and Place.of(each.id, "msg").number > run.history_through
+            )
+            context.check_ins = [each.text for each in steering if each.run_id in (run.id, *run.earlier_runs)]
         if run.prompt:
             asked = MessageRecord(
                 id=run.id, owner=run.owner, role="user", source="scheduled", text=run.prompt, created_at=run.created_at

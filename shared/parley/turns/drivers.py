@@ -10,16 +10,16 @@ from parley.backends.ports import Ticket
 from parley.backends.store import Change
 from parley.core import clock
 from parley.core.errors import ParleyError
-from parley.core.events import Event, HandoffAccepted, MessageReset
+from parley.core.events import ApprovalRequested, Event, HandoffAccepted, MessageReset
 from parley.core.limits import APPROVAL_SECONDS, STEP_SECONDS
 from parley.core.tasks import Tasks
 from parley.core.telemetry import log_failure
 from parley.runs.feed import POLL_SECONDS
 from parley.runs.lease import Lease, OutOfTime, ShuttingDown
 from parley.runs.log import text_of
-from parley.runs.models import TELL_OF_WAIT, RunError, RunRecord, Step
+from parley.runs.models import TELL_OF_WAIT, RunError, Step
 from parley.runs.writer import Cancelled, LogWriter, Superseded
-from parley.turns.finish import Finisher
+from parley.turns.finish import Finisher, bill_for
 from parley.turns.steps import Next, Turn, Work, error_of, next_step, work_of
 from parley.turns.supervisor import Supervisor, interrupted
 
@@ -103,8 +103,7 @@ class Drivers:
                     return "stop"
                 run.recorded_rows = len(writer.tail.rows) + 1
                 if run.approval and not run.error:
-                    run.status = "waiting"
-                    await writer.write("waiting", APPROVAL_SECONDS, [run.approval], _changes_to_wait(run))
+                    await _wait_for_approval(writer, run.approval)
                     return "stop"
                 if run.waits_until:
                     await _wait_for_callback(writer, run.waits_until)
@@ -158,10 +157,17 @@ async def _wait_for_callback(writer: LogWriter, until: datetime) -> None:
     await writer.write("waiting", (until - clock.now()).total_seconds(), [HandoffAccepted()] * first, changes)
 
 
-def _changes_to_wait(run: RunRecord) -> list[Change]:
-    """Nobody is watching a background run, so its user must be told that it needs them."""
-    telling = [Due(kind=TELL_OF_WAIT, owner=run.owner, target=run.id, at=clock.now())] if run.background else []
-    return [run, note_change(run.owner), *telling]
+async def _wait_for_approval(writer: LogWriter, asked: ApprovalRequested) -> None:
+    """The wait may last a day, so the cost so far is counted now. And someone who is not watching must be told."""
+    run = writer.run
+    telling = Due(kind=TELL_OF_WAIT, owner=run.owner, target=run.id, at=clock.now()) if run.background else None
+    changes: list[Change | None] = [run, note_change(run.owner), telling, bill_for(run, runs=0)]
+    billed_before, run.billed, run.status = run.billed, run.usage, "waiting"
+    try:
+        await writer.write("waiting", APPROVAL_SECONDS, [asked], list(filter(None, changes)))
+    except Cancelled:
+        run.billed = billed_before
+        raise
 
 
 def _reset_if_repeated(writer: LogWriter, step: Step) -> list[Event]:

@@ -8,6 +8,7 @@ from parley.attachments.service import Attachments
 from parley.backends.changes import note_change
 from parley.backends.store import Change, Store, retrying
 from parley.backends.sweeper import Sweeper
+from parley.backends.table import Add
 from parley.chats.models import ChatRecord
 from parley.core import clock
 from parley.core.events import (
@@ -130,10 +131,8 @@ class Finisher:
         events: list[Event] = [
             ToolCallFailed(call_id=call.call_id, name=call.name, error=_CUT_SHORT) for call in calls.unanswered
         ]
-        if run.provider and run.model and (run.usage.input_tokens or run.usage.output_tokens):
-            changes.append(
-                charge(Payer(run.owner, run.key_id, run.on_shared_provider), run.provider, run.model, run.usage)
-            )
+        if cost := bill_for(run):
+            changes.append(cost)
             events.append(UsageReported(**vars(run.usage)))
         await writer.write("ended", None, events + _last_events(run), changes)
         self._sweeper.act_on(changes)
@@ -161,6 +160,14 @@ class Finisher:
                 "OutputTokens": run.usage.output_tokens,
             }
         )
+
+
+def bill_for(run: RunRecord, *, runs: int = 1) -> Add | None:
+    if not (run.provider and run.model and (run.usage.input_tokens or run.usage.output_tokens)):
+        return None
+    return charge(
+        Payer(run.owner, run.key_id, run.on_shared_provider), run.provider, run.model, run.unbilled, runs=runs
+    )
 
 
 def _files_in(calls: CallLog) -> list[Attachment]:

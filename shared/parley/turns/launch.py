@@ -44,6 +44,7 @@ class Opening:
     key_id: str | None = None
     origin_id: str | None = None
     given_urls: list[str] = field(default_factory=list)
+    earlier_runs: list[str] = field(default_factory=list)
     earlier_effects: list[Effect] = field(default_factory=list)
     narrow: Callable[[ToolPolicy], ToolPolicy] = lambda policy: policy
     changes: list[Change] = field(default_factory=list)
@@ -110,6 +111,7 @@ class Launcher:
             prompt=opening.prompt,
             brief=opening.brief,
             given_urls=opening.given_urls,
+            earlier_runs=opening.earlier_runs,
             earlier_effects=opening.earlier_effects,
             status="running" if opening.driver == "inline" else "queued",
             driver=opening.driver,

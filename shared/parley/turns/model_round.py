@@ -48,7 +48,7 @@ class ModelRound:
         run.provider, run.model = chosen.connection.id, chosen.model.id
         payer = chosen.connection.payer(run.owner, run.key_id)
         run.on_shared_provider = payer.shared
-        await self._budgets.require_room(payer, chosen.price, context.allowance, unbilled=run.usage.cost_micros)
+        await self._budgets.require_room(payer, chosen.price, context.allowance, unbilled=run.unbilled.cost_micros)
         run.last_round_starts = len(turn.log.text)
         scratch = turn.scratch or await self._scratchpads.load(run)
         reply, budget = await self._ask(turn, chosen, scratch), Budget.after(scratch.rounds, run.brief)

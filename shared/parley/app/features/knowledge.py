@@ -4,12 +4,10 @@ from typing import TYPE_CHECKING
 
 from fastapi import APIRouter
 
-from parley.core.schemas import Json
-from parley.history.sections import AccountSection, FindChat
 from parley.knowledge.analysis import ANALYZE, Analyst
 from parley.knowledge.asides import Asides
 from parley.knowledge.compaction import COMPACT, Compaction, Summary
-from parley.knowledge.lessons import Guidance, Lessons, NewLesson
+from parley.knowledge.lessons import Guidance, Lessons
 from parley.knowledge.provenance import Provenance
 from parley.knowledge.search import Search
 from parley.knowledge.tools import KnowledgeTools
@@ -30,22 +28,9 @@ def add(services: "Services") -> None:
 
         return routes.router(store, search, lessons)
 
-    services.history.sections.append(_exported(lessons))
     services.routers.append(router)
     services.toolbox.add(*KnowledgeTools(store, chats, engine.runs, search, lessons, provenance).all())
     services.sweeper.handlers |= {COMPACT: compaction.step_when_due, ANALYZE: analyst.analyze_when_due}
     engine.contexts.sections += [Guidance, Summary]
     engine.finisher.hooks += [compaction.ended, analyst.ended]
     engine.deleter.hooks.append(asides.delete_for_chat)
-
-
-def _exported(lessons: Lessons) -> AccountSection:
-    async def dump(owner: str) -> list[Json]:
-        accepted = [lesson for lesson in (await lessons.book(owner)).lessons if lesson.status == "accepted"]
-        return [{"text": lesson.text} for lesson in reversed(accepted)]
-
-    async def restore(owner: str, item: Json, _: FindChat) -> None:
-        text = NewLesson.model_validate(item).text
-        await lessons.change(owner, lambda book: book.write(text))
-
-    return AccountSection("lessons", dump, restore)

@@ -18,14 +18,14 @@ def add(services: "Services") -> None:
     store, chats, engine, remote = services.store, services.chats, services.engine, services.remote_agents
     links, maker = Links(store, chats, services.agents, remote, engine), ArtifactMaker(store)
     handoffs = Handoffs(services.settings, engine, remote, links, services.attachments)
-    edits = Edits(store, chats, links.conversation_of)
+    edits = Edits(store, chats, links.informed_conversation_of)
 
     def router() -> APIRouter:
         from parley.artifacts import routes as artifact_routes
         from parley.remote import routes
         from parley.remote.sync import Sync
 
-        both = routes.router(services.agents, chats, engine, remote, handoffs, Sync(store, chats, links))
+        both = routes.router(services.agents, chats, engine, remote, handoffs, Sync(store, chats, engine.runs, links))
         both.include_router(artifact_routes.router(edits))
         return both
 

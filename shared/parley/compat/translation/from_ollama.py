@@ -28,6 +28,7 @@ class _Function(Shape):
 class _Call(Shape):
     function: _Function
     id: str | None = None
+    index: int | None = None
     type: Literal["function"] = "function"
 
 
@@ -38,6 +39,8 @@ class _Message(Shape):
     thinking: str | None = None
     tool_calls: list[_Call] | None = None
     tool_name: str | None = None
+    name: str | None = None
+    """Some clients name a result's tool so."""
     tool_call_id: str | None = None
 
 
@@ -54,7 +57,8 @@ class Request(Shape):
         options = present({name: value for name, value in (self.options or {}).items() if name not in _FOR_LOADING})
         if options.get("num_predict") in (-1, -2):
             del options["num_predict"]
-        effort = model.fast_effort if self.think is False else self.think if isinstance(self.think, str) else None
+        level = self.think if isinstance(self.think, str) and model.reasoning else None
+        effort = model.fast_effort if self.think is False else level
         asked = {"response_format": self._response_format(), "reasoning_effort": effort, **self.conversation()}
         return {_RENAMED.get(name, name): value for name, value in options.items()} | present(asked)
 
@@ -121,7 +125,9 @@ def _messages(given: list[_Message]) -> list[Json]:
             unanswered = {call_id: function.name for call_id, function in calls.items()}
             written["tool_calls"] = [_call(call_id, function) for call_id, function in calls.items()]
         elif message.role == "tool":
-            fitting = (call for call, name in unanswered.items() if message.tool_name in (None, "", name))
+            fitting = (
+                call for call, name in unanswered.items() if (message.tool_name or message.name) in (None, "", name)
+            )
             if (call_id := message.tool_call_id or next(fitting, None)) is None:
                 raise Untranslatable(f"messages[{position}] is a tool's result, and no call before it lacks one.")
             unanswered.pop(call_id, None)

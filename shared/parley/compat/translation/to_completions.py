@@ -102,6 +102,8 @@ def input_items(body: Json) -> list[object]:
 def to_completions(body: Json) -> Json:
     items = [{"type": "message", **present(item)} if isinstance(item, dict) else item for item in input_items(body)]
     request = read(body | {"input": items}, _Request, _PROTOCOL)
+    if not request.tools and request.tool_choice in ("auto", "none", None):  # Some servers refuse either without tools.
+        request.tool_choice = request.parallel_tool_calls = None
     text, choice = request.text or _TextOptions(), request.tool_choice
     return present(
         {
@@ -130,9 +132,9 @@ def _format(form: Json) -> Json:
 
 
 def _messages(request: _Request) -> list[Json]:
-    messages: list[Json] = [{"role": "system", "content": request.instructions}] if request.instructions else []
+    messages: list[Json] = [{"role": "system", "content": request.instructions}]
     for item in request.input:
-        last: Json = messages[-1] if messages else {"role": None}
+        last = messages[-1]
         match item:
             case _Result():
                 messages.append({"role": "tool", "tool_call_id": item.call_id, "content": _content(item.output)})
@@ -147,11 +149,12 @@ def _messages(request: _Request) -> list[Json]:
                 role, content = "assistant" if item.role == "assistant" else "system", _content(item.content)
                 if not isinstance(content, str):
                     raise untranslatable("Only a user's message can hold an `input_image`", _PROTOCOL)
-                if last["role"] == role:  # Many chat templates refuse two in a row.
-                    last["content"] = "\n\n".join(filter(None, [last["content"], content]))
+                # Many chat templates refuse a later system message, or two in a row from one side.
+                if joined := messages[0] if role == "system" else last if last["role"] == role else None:
+                    joined["content"] = "\n\n".join(filter(None, [joined["content"], content]))
                 else:
                     messages.append({"role": role, "content": content})
-    return messages
+    return messages if messages[0]["content"] else messages[1:]
 
 
 def _content(content: str | list[_Text] | list[_Text | _Answer | _Refusal | _Image]) -> str | list[Json]:

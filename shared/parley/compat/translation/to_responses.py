@@ -47,8 +47,8 @@ class _Call(Shape):
     index: int | None = None
 
 
-class _Message(Shape, tag_field="role"):
-    pass
+class _Message(Shape, tag_field="role", kw_only=True):
+    name: str | None = None
 
 
 class _System(_Message, tag="system"):
@@ -68,16 +68,12 @@ class _Assistant(_Message, tag="assistant"):
     refusal: str | None = None
     tool_calls: list[_Call] | None = None
     annotations: Nothing = None
-    audio: None = None
-    function_call: None = None
     parsed: object = None
 
 
 class _Result(_Message, tag="tool"):
     tool_call_id: str
     content: str | list[_Text]
-    name: str | None = None
-    """The call's id says as much."""
 
 
 class _Tool(Shape):
@@ -121,7 +117,7 @@ class _Request(Common, kw_only=True):
 
 
 def to_responses(body: Json) -> Json:
-    request = read(body, _Request, "Responses")
+    request = read(body | {"messages": list(map(present, body["messages"]))}, _Request, "Responses")
     cap, choice, form = (
         request.max_completion_tokens or request.max_tokens,
         request.tool_choice,
@@ -151,12 +147,17 @@ def _tool(function: Json) -> Json:
 
 
 def _items(message: _System | _User | _Assistant | _Result) -> list[Json]:
+    speaker = f"{message.name}: " if message.name else ""  # Responses has no field for it.
     match message:
         case _System():
-            return [{"role": message.__struct_config__.tag, "content": _plain(message.content)}]
+            return [{"role": message.__struct_config__.tag, "content": speaker + _plain(message.content)}]
+        case _User(content=str(text)):
+            return [{"role": "user", "content": speaker + text}]
         case _User():
-            content = message.content
-            return [{"role": "user", "content": content if isinstance(content, str) else list(map(_part, content))}]
+            assert not isinstance(message.content, str)
+            return [
+                {"role": "user", "content": list(map(_part, [_Text(text=speaker)] * bool(speaker) + message.content))}
+            ]
         case _Result():
             return [
                 {"type": "function_call_output", "call_id": message.tool_call_id, "output": _plain(message.content)}
@@ -167,7 +168,7 @@ def _items(message: _System | _User | _Assistant | _Result) -> list[Json]:
                 {"type": "function_call", "call_id": c.id, "name": c.function.name, "arguments": c.function.arguments}
                 for c in message.tool_calls or ()
             ]
-            return [{"role": "assistant", "content": said}, *calls] if said else calls
+            return [{"role": "assistant", "content": speaker + said}, *calls] if said else calls
 
 
 def _plain(content: str | list[_Text] | list[_Text | _Refusal]) -> str:
