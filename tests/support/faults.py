@@ -15,6 +15,7 @@ class FaultyTable:
         self.commits, self.faulted, self.dead, self._fault = [], False, False, None
         self._thawed = threading.Event()
         self._thawed.set()
+        self.held, self._holding = [], False
 
     def wrap(self, table):
         return _Wrapped(self, table)
@@ -27,11 +28,19 @@ class FaultyTable:
         """Stall every call, as a paused process does."""
         self._thawed.clear()
 
+    def hold_commits(self):
+        """Keep commits on their way to the table, in `held`, until the thaw."""
+        self._holding = True
+
     def thaw(self):
+        self._holding = False
         self._thawed.set()
 
     async def commit(self, table, writes):
         await self.enter()
+        self.held += [writes] * self._holding
+        while self._holding:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
         self.commits.append(writes)
         if self._fault and len(self.commits) == self._fault[0]:
             (_, landed, self.dead), self._fault = self._fault, None
