@@ -9,7 +9,7 @@ PAGE := shared/parley/app/static/index.html
 # Folders are listed too, so that deleting a file counts as a change.
 PAGE_SOURCES := $(shell find web/src web/public ! -name schema.d.ts ! -path web/src/api) $(wildcard web/*.*)
 
-.PHONY: run test lint format bench openapi install web chromium
+.PHONY: run test lint format bench simulate openapi install web chromium
 
 run: $(UV) web ## Start Parley. Pass options with ARGS="--port 9000".
 	@# The starter model's packages lack wheels for some machines, and Parley runs without them.
@@ -33,6 +33,9 @@ format: install $(NODE_MODULES)
 
 bench: install ## Measure what docs/performance.md reports. Run nothing else meanwhile.
 	for name in durable tools images schedules search; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+simulate: install ## Play 10,000 seeds of faults. Pass options with ARGS="--backend aws --seeds 100".
+	$(BIN)/python -m benchmarks.simulation $(ARGS)
 
 openapi: install ## Write docs/openapi.json again, after a route has changed.
 	$(BIN)/python -m tests.docs.write_openapi

@@ -181,3 +181,29 @@ def test_a_crash_at_any_write_starts_one_child_at_most_and_posts_its_result_once
     started = (number, landed) not in [(4, True), (5, False)]
     assert (len(children(chat)), chat.texts()) == (started, ["Delegate", "Started", *["Nine sheep"] * started])
     assert len(chat.user.events(chat.runs()[0]["id"]).of("subagent_completed")) == started
+
+
+@pytest.mark.only_on("local")
+def test_a_childs_end_is_in_its_parents_log_while_a_slow_follower_still_reads_it(deployment, manager, provider):
+    script(provider, delegate(), child=say(gate := Gate(), "Nine sheep"))
+    chat = manager.chat()
+    slow_followers_feed = deployment.services.engine._feeds.of(f"run_{chat.id.removeprefix('chat_')}_1")
+    run_id = chat.send("Delegate").run_id
+    gate.open()
+    delivered(chat)
+    assert slow_followers_feed.revision > 0
+    assert manager.events(run_id)[-1].kind == "subagent_completed"
+
+
+@pytest.mark.only_on("local")
+def test_a_chat_deleted_as_it_delegates_raises_no_alarm(deployment, manager, provider, monkeypatch, caplog):
+    chat, services = manager.chat(), deployment.services
+
+    async def deleted_meanwhile(*_):
+        monkeypatch.undo()
+        await services.engine.deleter.hide(manager.id, chat.id)
+        return []
+
+    monkeypatch.setattr(services.children, "of_run", deleted_meanwhile)
+    script(provider, delegate())
+    assert (chat.send("Delegate").outcomes, caplog.records) == (["outcome_unknown"], [])

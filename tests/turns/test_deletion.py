@@ -1,4 +1,7 @@
+import pytest
+
 from tests.support.client import error_of
+from tests.support.faults import FaultyTable
 from tests.support.loopback import eventually
 from tests.support.provider import Gate, say
 
@@ -46,3 +49,23 @@ def test_a_chat_too_long_for_one_pass_is_purged_in_several(deployment, user, mon
         chat.send(f"question {turn}")
     user.ok("DELETE", chat.path)
     eventually(lambda: deployment.sweep() or not deployment.holds(chat.id.removeprefix("chat_")))
+
+
+@pytest.mark.only_on("local")
+def test_a_row_that_was_on_its_way_during_the_purge_does_not_outlive_its_chat(deploy, provider, pass_time):
+    table = FaultyTable()
+    stalling, there = deploy(wrap_table=table.wrap), deploy()
+    chat = stalling.add_user().connect().chat()
+    provider.will(say(first := Gate(), "planted", Gate()))
+    with chat.stream("Go", on_disconnect="continue") as stream:
+        table.hold_commits()
+        first.open()
+        stream.until("planted")
+    eventually(lambda: table.held)
+    pass_time(16)
+    chat.user.at(there).ok("DELETE", chat.path)
+    table.thaw()
+    eventually(lambda: there.holds("planted"))
+    stalling.stop()
+    pass_time(61)
+    eventually(lambda: there.sweep() or not there.holds(chat.id.removeprefix("chat_")))

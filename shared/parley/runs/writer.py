@@ -39,6 +39,11 @@ class LogWriter:
     def last(self) -> Row:
         return self.tail.rows[-1]
 
+    @property
+    def displaces_a_driver(self) -> bool:
+        """Someone else was executing a step, and may yet try to write."""
+        return self.last.state in ("held", "cancelling") and self.feed.tail is not self.tail
+
     def say(self, text: str) -> None:
         """Show text at once. The next row saves it."""
         self.tail.unsaved += text

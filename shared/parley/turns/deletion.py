@@ -10,6 +10,7 @@ from parley.backends.sweeper import Sweeper
 from parley.chats.models import ChatRecord
 from parley.chats.service import Chats
 from parley.core import clock
+from parley.core.ids import Place
 from parley.turns.supervisor import Supervisor
 
 PURGE_CHAT = "purge_chat"
@@ -49,3 +50,9 @@ class Deleter:
             await hook(owner, chat_id)
         emptied = await self._store.purge(chat_partition(owner, chat_id), _ITEMS_AT_A_TIME)
         return None if emptied else clock.now()
+
+    async def purge_late_rows(self, owner: str, run_id: str) -> None:
+        """A replaced driver's row may have been on its way while the chat was purged, and then met no fence."""
+        chat_id = Place.of(run_id, "run").chat_id
+        if await self._store.get(ChatRecord, ChatRecord.key_of(owner, chat_id)) is None:
+            await self._store.purge(chat_partition(owner, chat_id), _ITEMS_AT_A_TIME)

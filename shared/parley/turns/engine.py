@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from parley.attachments.service import Attachments
+from parley.backends.due import Due
 from parley.backends.ports import Workflows
 from parley.backends.store import Change, Store
 from parley.backends.sweeper import Sweeper
@@ -55,7 +56,7 @@ class Engine:
     ) -> None:
         lease = settings.lease_seconds
         self.contexts = contexts = ContextReader(store, chats, providers)
-        self._store, self._sweeper, self.poster = store, sweeper, poster
+        self._store, self._sweeper, self._scratchpads, self.poster = store, sweeper, scratchpads, poster
         self.finisher = finisher = Finisher(store, sweeper, attachments, scratchpads, poster, measure)
         self.tasks, self.runs, self._feeds = sweeper.tasks, Runs(store), Feeds()
         self.supervisor = Supervisor(store, self.runs, self._feeds, workflows, finisher, lease)
@@ -73,7 +74,7 @@ class Engine:
         sweeper.handlers |= {
             WATCH_RUN: self.supervisor.watch,
             PURGE_CHAT: self.deleter.purge,
-            DISCARD_SCRATCH: scratchpads.discard_all,
+            DISCARD_SCRATCH: self._discard_leftovers,
             DRAIN_QUEUE: self.queue.drain,
         }
 
@@ -88,3 +89,7 @@ class Engine:
         await self.tasks.drain(_STOP_SECONDS)
         self._feeds.close()
         self._store.release_watchers()
+
+    async def _discard_leftovers(self, due: Due) -> None:
+        await self._scratchpads.discard_all(due)
+        await self.deleter.purge_late_rows(due.owner, due.target)

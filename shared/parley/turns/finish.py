@@ -126,7 +126,7 @@ class Finisher:
             changes.append(note_change(run.owner))
         if chat.queue:
             changes.append(drain_due(chat))
-        if run.scratch or run.recoveries:
+        if run.scratch or run.recoveries or writer.displaces_a_driver:
             changes.append(self._scratchpads.discard_due(run))
         events: list[Event] = [
             ToolCallFailed(call_id=call.call_id, name=call.name, error=_CUT_SHORT) for call in calls.unanswered

@@ -26,8 +26,10 @@ class Follower:
         `until_end` follows on through a wait for a callback, though not through one for a person.
         """
         feed = self._feeds.of(run_id)
+        # A tail stops at the run's end, and the store may have a postscript by now.
+        came_late = feed.tail is not None and feed.tail.rows[-1].state == "ended"
         while True:
-            revision, tail, closing = feed.revision, feed.tail, self._feeds.closed
+            revision, tail, closing = feed.revision, None if came_late else feed.tail, self._feeds.closed
             rows = tail.rows[cursor.row :] if tail else await self._runs.rows(owner, run_id, cursor.row)
             last = rows[-1] if rows else tail.rows[-1] if tail else await self._runs.last_row(owner, run_id)
             entries = list(entries_after(cursor, rows)) if rows else []

@@ -10,6 +10,7 @@ from functools import partial
 from msgspec import json
 
 from parley.core import limits
+from parley.core.errors import NotFound
 from parley.core.events import ApprovalRequested, ToolCallCompleted, ToolCallFailed, ToolCallProgress, ToolCallStarted
 from parley.core.schemas import Json, Problem
 from parley.core.telemetry import log_failure
@@ -165,7 +166,7 @@ async def _outcome(call: PlannedCall, scope: ToolScope) -> ToolOutput | ToolFail
     except TimeoutError:
         lost = ToolFailure("tool_timeout", f"The tool gave no result within {seconds} s.")
     except Exception as error:
-        if not isinstance(error, NoResult):
+        if not isinstance(error, NoResult | NotFound):  # Its chat may just have been deleted.
             log_failure("tool failed", error, run_id=scope.run.id, call_id=call.id)
         lost = ToolFailure("tool_failed", "The tool failed, and gave no result.")
     return lost if call.tool.read_only else ToolFailure(OUTCOME_UNKNOWN, _UNKNOWN)
