@@ -43,7 +43,6 @@ def probes(monkeypatch):
         async def tell_address(request: Request):
             return Response(f"{request.base_url} {'x-parley-origin' in request.headers}")
 
-        app.router.routes.reverse()
         return app
 
     monkeypatch.setattr("parley.aws.stream.create_app", with_probes)

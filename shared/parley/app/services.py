@@ -86,8 +86,8 @@ class Services:
         self.model_calls = model_calls = RateLimit(store, "model calls", settings.turns_per_minute)
         self.budgets = Budgets(store)
         self.unattended = RateLimit(store, "unattended runs", settings.unattended_runs_per_day, "day")
-        self.routers: list[Callable[[], APIRouter]] = []
-        """A function that only ever answers turns builds none of them."""
+        self.routers: list[Callable[[], list[APIRouter]]] = []
+        """Each is called when a request first gets as far as it."""
         self.provider_checker = ProviderChecker(store, self.providers, models, model_calls, self.budgets)
         self.transcription = Transcription(store, self.providers, requests, model_calls, self.budgets)
 

@@ -1,6 +1,7 @@
 """Shortens a cold start, which is nearly all imports."""
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,3 +20,8 @@ def starting() -> Iterator[None]:
     yield
     gc.freeze()
     gc.enable()
+
+
+def nobody_waits() -> bool:
+    """Whether this start is for a snapshot or for provisioned concurrency, and so should leave nothing for later."""
+    return os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE", "on-demand") != "on-demand"

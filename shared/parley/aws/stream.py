@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from parley.app.api import create_app
 from parley.aws.host import TRACE_VARIABLE, Host
 from parley.aws.origin import Origin
+from parley.aws.start import nobody_waits
 
 FIRST_BYTE_SECONDS = 110
 """CloudFront waits for 120."""
@@ -18,7 +19,7 @@ STATUS_HEADER = "x-parley-status"
 
 
 def stream_app(host: Host, secret: str) -> ASGIApp:
-    app = create_app(host.services, turns_first=True)  # Nearly every cold start here is for a turn.
+    app = create_app(host.services, ahead=nobody_waits())
     return _NeverEmpty(Origin(host, app, secret, FIRST_BYTE_SECONDS, _begin_invocation))
 
 

@@ -27,13 +27,10 @@ def add(services: "Services") -> BrowserUse:
     engine.contexts.sections.append(Library)
     engine.deleter.hooks.append(runs.delete_for_chat)
 
-    def build_router() -> APIRouter:
+    def build_router() -> list[APIRouter]:
         from parley.browser.routes import browser_router, skills_router
 
-        router = APIRouter()
-        router.include_router(browser_router(browser, profiles))
-        router.include_router(skills_router(skills))
-        return router
+        return [browser_router(browser, profiles), skills_router(skills)]
 
     services.routers.append(build_router)
     return browser

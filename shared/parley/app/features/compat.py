@@ -16,7 +16,7 @@ def add(services: "Services") -> None:
     services.routers.append(lambda: _router(services, stored))
 
 
-def _router(services: "Services", stored: StoredResponses) -> APIRouter:
+def _router(services: "Services", stored: StoredResponses) -> list[APIRouter]:
     from parley.compat import ollama_routes, openai_routes, realtime_routes
     from parley.compat.gateway import Gateway
     from parley.compat.loop import AgentLoop
@@ -32,9 +32,9 @@ def _router(services: "Services", stored: StoredResponses) -> APIRouter:
     names = SessionNames(store, chats)
     turns, views = SessionTurns(gateway, names, engine), SessionViews(store, chats, engine)
     assistance = Assistance(store, chats, gateway)
-    routes = APIRouter()
-    routes.include_router(openai_routes.router(gateway, loop, stored))
-    routes.include_router(ollama_routes.router(gateway))
-    routes.include_router(realtime_routes.router(gateway))
-    routes.include_router(session_routes.router(names, turns, views, assistance, engine, services.attachments))
-    return routes
+    return [
+        openai_routes.router(gateway, loop, stored),
+        ollama_routes.router(gateway),
+        realtime_routes.router(gateway),
+        session_routes.router(names, turns, views, assistance, engine, services.attachments),
+    ]

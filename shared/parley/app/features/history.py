@@ -65,17 +65,17 @@ def add(services: "Services") -> History:
         ERASE_ACCOUNT: erasure.erase,
     }
 
-    def build_router() -> APIRouter:
+    def build_router() -> list[APIRouter]:
         from parley.history import routes, transfer_routes
         from parley.history.shares import Shares
 
-        router = APIRouter()
-        router.include_router(routes.fork_router(forks))
-        router.include_router(routes.share_router(Shares(store, chats), services.attachments))
-        router.include_router(routes.erasure_router(erasure, services.users))
-        router.include_router(transfer_routes.import_router(imports))
-        router.include_router(transfer_routes.export_router(exports, Documents(chats, services.attachments), chats))
-        return router
+        return [
+            routes.fork_router(forks),
+            routes.share_router(Shares(store, chats), services.attachments),
+            routes.erasure_router(erasure, services.users),
+            transfer_routes.import_router(imports),
+            transfer_routes.export_router(exports, Documents(chats, services.attachments), chats),
+        ]
 
     services.routers.append(build_router)
     return History(forks, imports, sections)

@@ -23,10 +23,10 @@ def add(services: "Services") -> None:
     compaction = Compaction(store, engine.contexts, asides)
     analyst = Analyst(store, chats, engine, asides, lessons, provenance)
 
-    def router() -> APIRouter:
+    def router() -> list[APIRouter]:
         from parley.knowledge import routes
 
-        return routes.router(store, search, lessons)
+        return [routes.router(store, search, lessons)]
 
     services.routers.append(router)
     services.toolbox.add(*KnowledgeTools(store, chats, engine.runs, search, lessons, provenance).all())

@@ -34,9 +34,9 @@ def add(services: "Services") -> None:
     services.users.removal_hooks.append(phones.remove_all)
     services.sweeper.handlers |= {ANSWER_TEXTS: inbox.answer, SEND_TEXT: outbox.deliver, TELL_OF_WAIT: tell_of_wait}
 
-    def router() -> APIRouter:
+    def router() -> list[APIRouter]:
         from parley.messaging import routes
 
-        return routes.router(twilio, phones, inbox)
+        return [routes.router(twilio, phones, inbox)]
 
     services.routers.append(router)

@@ -20,14 +20,15 @@ def add(services: "Services") -> None:
     handoffs = Handoffs(services.settings, engine, remote, links, services.attachments)
     edits = Edits(store, chats, links.informed_conversation_of)
 
-    def router() -> APIRouter:
+    def router() -> list[APIRouter]:
         from parley.artifacts import routes as artifact_routes
         from parley.remote import routes
         from parley.remote.sync import Sync
 
-        both = routes.router(services.agents, chats, engine, remote, handoffs, Sync(store, chats, engine.runs, links))
-        both.include_router(artifact_routes.router(edits))
-        return both
+        return [
+            routes.router(services.agents, chats, engine, remote, handoffs, Sync(store, chats, engine.runs, links)),
+            artifact_routes.router(edits),
+        ]
 
     services.routers.append(router)
     services.toolbox.add(maker.tool())

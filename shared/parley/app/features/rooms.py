@@ -42,15 +42,15 @@ def add(services: "Services") -> None:
         DISMISS_AGENT: agents.dismiss,
     }
 
-    def router() -> APIRouter:
+    def router() -> list[APIRouter]:
         from parley.rooms import file_routes, people_routes, routes
 
-        joined = APIRouter()
-        joined.include_router(routes.message_router(messages, holds_requests=services.backend.holds_requests))
-        joined.include_router(routes.router(rooms, membership))
-        joined.include_router(routes.agent_router(agents, services.agents))
-        joined.include_router(file_routes.router(rooms, files))
-        joined.include_router(people_routes.router(people))
-        return joined
+        return [
+            routes.message_router(messages, holds_requests=services.backend.holds_requests),
+            routes.router(rooms, membership),
+            routes.agent_router(agents, services.agents),
+            file_routes.router(rooms, files),
+            people_routes.router(people),
+        ]
 
     services.routers.append(router)
