@@ -116,6 +116,12 @@ def test_who_may_add_and_remove_an_agent(ana, ben, cy):
 
 
 @local
+def test_a_remote_agent_cannot_join(ana, provider):
+    remote = ana.ok("POST", "/api/agents", {"name": "Far", "kind": "remote", "url": provider.url})
+    assert "remote agent" in message_of(ana.send("POST", f"{channel(ana).path}/agents", {"agent_id": remote["id"]}))
+
+
+@local
 def test_an_agent_leaves_with_its_owner_even_in_mid_answer(deployment, ana, ben, provider):
     room, gate = channel(ana, ben), Gate()
     room.by(ben.connect()).add_agent()

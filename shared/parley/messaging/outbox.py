@@ -52,7 +52,8 @@ class Outbox:
         if chat.channel not in MEDIA or run.brief or not run.background or run.status == "cancelled":
             return
         phone = await self._store.get(Phone, Phone.key_of(run.owner, chat.channel))
-        failure = f"This could not be finished. {run.error.message}" if run.error and run.kind == "turn" else None
+        # A schedule decides for itself which failures its user hears of.
+        failure = f"This could not be finished. {run.error.message}" if run.error and not run.origin_id else None
         text = "\n\n".join(filter(None, [ending.text.strip(), ending.notice or failure]))
         if phone and phone.chat_id == chat.id and text:
             ending.changes += outgoing(phone, text)

@@ -31,6 +31,8 @@ class RoomAgents:
     async def add(self, user_id: str, room_id: str, new: NewRoomAgent) -> SeatedAgent:
         await self._rooms.enter(user_id, room_id)
         agent = await self._agents.get(user_id, new.agent_id)
+        if agent.kind == "remote":
+            raise InvalidRequest("agent_id: a remote agent cannot join, since Parley cannot limit its tools or memory.")
         usable = await self.tools.usable(user_id, agent)
         if refused := [name for name in new.tools if name not in usable]:
             raise InvalidRequest(f"tools: {refused[0]} is not one that this agent may use unasked, in a room.")

@@ -9,7 +9,7 @@ import { inRoom, ROOMS } from "./rooms";
 
 export function AddAgent({ roomId, onClose }: { roomId: string; onClose: () => void }) {
   const [agent_id, setAgentId] = useState("default");
-  const agents = useAgents().data;
+  const agents = useAgents().data?.filter(({ kind }) => kind !== "remote");
   const usable =
     useQuery({
       queryKey: ["room-tools", agent_id],
