@@ -15,7 +15,7 @@ export function Tray({ chatId, locked }: { chatId: string; locked: boolean }) {
       <ol className="tray" aria-label="Attached files">
         {files.map((file, position) => (
           <li key={file.key} className={file.problem ? "refused" : undefined} title={file.name}>
-            {file.isText ? <span className="clip hint">{file.name}</span> : <Preview chatId={chatId} image={file} />}
+            {file.isText ? <span className="hint">{file.name}</span> : <Preview chatId={chatId} image={file} />}
             {locked ? (
               <progress aria-label={`Uploading ${file.name}`} value={file.staged ? 1 : (file.progress ?? 0)} />
             ) : (
@@ -60,6 +60,6 @@ function Preview({ chatId, image: { name, file, staged } }: { chatId: string; im
   return url && drawable ? (
     <img src={url} alt={name} draggable={false} onError={() => setDrawable(false)} />
   ) : (
-    <span className="clip hint">{name}</span>
+    <span className="hint">{name}</span>
   );
 }
