@@ -32,7 +32,7 @@ format: install $(NODE_MODULES)
 	$(NPM) run format
 
 bench: install ## Measure what docs/performance.md reports. Run nothing else meanwhile.
-	for name in durable tools images schedules search; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in durable gateway everything tools images schedules search history rooms; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 simulate: install ## Play 10,000 seeds of faults. Pass options with ARGS="--backend aws --seeds 100".
 	$(BIN)/python -m benchmarks.simulation $(ARGS)

@@ -33,11 +33,11 @@ async def complete(gateway: Gateway, loop: AgentLoop, caller: Caller, body: Json
     async def whole() -> bytes:
         return (await gateway.send(call, PATH, request, partial(read_whole, wire=call.wire)))[0]
 
-    async def relay(emit: Emit) -> None:
+    async def relay(emit: Emit) -> bytes:
         frames, counted = CompletionFrames(wants_usage=wants_usage), stream_options | {"include_usage": True}
         await gateway.send(
             call, PATH, request | {"stream_options": counted}, partial(relay_stream, frames=frames, emit=emit)
         )
-        await emit(frames.last)
+        return frames.last
 
     return Stream(relay, error_frame=Completion.error) if streamed else at_once(whole)

@@ -49,12 +49,12 @@ async def respond(gateway: Gateway, stored: StoredResponses, caller: Caller, bod
             await stored.keep(caller.id, request, json.decode(response))
         return response
 
-    async def relay(emit: Emit) -> None:
+    async def relay(emit: Emit) -> bytes:
         frames = ResponseFrames()
         await gateway.send(call, PATH, request, partial(relay_stream, frames=frames, emit=emit))
         if keeps:
             await stored.keep(caller.id, request, json.decode(frames.response))
-        await emit(frames.last)
+        return frames.last
 
     if call.wire != "responses":
         return answer(rendering, translated, streamed=bool(asked.stream))

@@ -25,7 +25,7 @@ class Stream(Response):
 
     def __init__(
         self,
-        produce: Callable[[Emit], Awaitable[None]],
+        produce: Callable[[Emit], Awaitable[bytes | None]],
         media_type: str = EVENT_STREAM,
         *,
         idle: bytes | None = COMMENT,
@@ -34,7 +34,9 @@ class Stream(Response):
         headers: Mapping[str, str] = {},
         status_code: int = 200,
     ) -> None:
-        """`idle` fills a silence. `error_frame` ends a stream whose status has already been sent."""
+        """What `produce` returns leaves with the end, in one write. `idle` fills a silence. `error_frame` ends a stream
+        whose status has already been sent.
+        """
         self.status_code, self.background = status_code, None
         self.raw_headers = [(b"content-type", f"{media_type}; charset=utf-8".encode()), *_HEADERS]
         self.raw_headers += [(name.encode(), value.encode()) for name, value in headers.items()]
@@ -42,12 +44,12 @@ class Stream(Response):
         self._started, self._sent_at = False, time.monotonic()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def emit(data: bytes) -> None:
+        async def emit(data: bytes, more: bool = True) -> None:
             self._sent_at = time.monotonic()
             if not self._started:
                 self._started = True
                 await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-            await send({"type": "http.response.body", "body": data, "more_body": True})
+            await send({"type": "http.response.body", "body": data, "more_body": more})
 
         # A task of its own, or each piece of text would resume every middleware's frame on its way.
         producer = asyncio.ensure_future(self._produce(emit))
@@ -57,7 +59,7 @@ class Stream(Response):
                 if self._idle and self._patience() == 0:
                     await emit(self._idle)
             if producer.done():
-                await send({"type": "http.response.body", "body": self._last_words(producer.exception())})
+                await emit(self._last_words(producer), more=False)
             elif self._on_disconnect:
                 self._on_disconnect()
         finally:
@@ -69,9 +71,9 @@ class Stream(Response):
     def _patience(self) -> float | None:
         return max(0, self._sent_at + _IDLE_SECONDS - time.monotonic()) if self._idle else None
 
-    def _last_words(self, error: BaseException | None) -> bytes:
-        if error is None:
-            return b""
+    def _last_words(self, producer: asyncio.Future[bytes | None]) -> bytes:
+        if (error := producer.exception()) is None:
+            return producer.result() or b""
         if self._started and self._error_frame and isinstance(error, Exception):
             return self._error_frame(error)
         raise error

@@ -28,8 +28,8 @@ class Rendering(Protocol):
 
 
 def answer(rendering: Rendering, ask: Callable[[Heard], Awaitable[ModelReply]], *, streamed: bool) -> Stream:
-    async def in_pieces(emit: Emit) -> None:
-        await emit(rendering.end(await ask(lambda delta: emit(rendering.text(delta)))))
+    async def in_pieces(emit: Emit) -> bytes:
+        return rendering.end(await ask(lambda delta: emit(rendering.text(delta))))
 
     async def whole() -> bytes:
         return json.encode(rendering.whole(await ask(unheard)))
@@ -39,10 +39,6 @@ def answer(rendering: Rendering, ask: Callable[[Heard], Awaitable[ModelReply]], 
     return at_once(whole)
 
 
-def at_once(make: Callable[[], Awaitable[bytes]], media_type: str = JSON) -> Stream:
+def at_once(make: Callable[[], Awaitable[bytes]]) -> Stream:
     """Unlike a plain response, it stops paying a provider when its client leaves."""
-
-    async def produce(emit: Emit) -> None:
-        await emit(await make())
-
-    return Stream(produce, media_type, idle=None)
+    return Stream(lambda _: make(), JSON, idle=None)
