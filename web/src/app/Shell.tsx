@@ -19,6 +19,7 @@ const NewChannel = lazy(() => import("@/rooms/NewChannel"));
 const People = lazy(() => import("@/people/People"));
 const RoomScreen = lazy(() => import("@/rooms/RoomScreen"));
 const Schedules = lazy(() => import("@/schedules/Schedules"));
+const SearchScreen = lazy(() => import("@/search/SearchScreen"));
 const Settings = lazy(() => import("@/settings/Settings"));
 
 export function Shell() {
@@ -64,6 +65,9 @@ export function Shell() {
             </Route>
             <Route path="/schedules">
               <Schedules />
+            </Route>
+            <Route path="/search">
+              <SearchScreen />
             </Route>
             <Route path="/settings/:section?">{({ section }) => <Settings section={section} />}</Route>
             <Route>

@@ -4,6 +4,7 @@ import { api, body } from "@/api/client";
 import { orToast } from "@/api/queries";
 import type { RoomFile } from "@/api/schema";
 import { useObjectUrl } from "@/images/content";
+import { size } from "@/lib/format";
 import { Spinner } from "@/ui/Button";
 
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
@@ -28,10 +29,6 @@ async function save(props: FileProps): Promise<void> {
   setTimeout(() => URL.revokeObjectURL(href), SAVE_MS);
 }
 
-function sizeOf(bytes: number): string {
-  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
-}
-
 export function SharedFile({ note, ...props }: FileProps & { note?: string }) {
   const { name, byte_size } = props.file;
   const download = useMutation({ mutationFn: () => save(props), ...orToast });
@@ -41,7 +38,7 @@ export function SharedFile({ note, ...props }: FileProps & { note?: string }) {
       <span className="avatar">{download.isPending ? <Spinner /> : <FileText />}</span>
       <span className="grow">
         <bdi className="clip">{name}</bdi>
-        <span className="hint clip">{[sizeOf(byte_size), note].filter(Boolean).join(" · ")}</span>
+        <span className="hint clip">{[size(byte_size), note].filter(Boolean).join(" · ")}</span>
       </span>
     </button>
   );

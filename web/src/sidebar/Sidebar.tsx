@@ -7,6 +7,7 @@ import {
   Search,
   SearchX,
   SquarePen,
+  TextSearch,
   UsersRound,
 } from "lucide-react";
 import { type KeyboardEvent, useDeferredValue, useState } from "react";
@@ -15,6 +16,7 @@ import { api, body, everyPage } from "@/api/client";
 import { closeDrawer, hideSidebar } from "@/app/TopBar";
 import { CHATS, titleOf } from "@/chat/chats";
 import { useRooms } from "@/rooms/rooms";
+import { searchLink } from "@/search/links";
 import { IconButton } from "@/ui/Button";
 import { Logo } from "@/ui/Logo";
 import { Empty, Loaded, More } from "@/ui/states";
@@ -55,6 +57,7 @@ export function Sidebar() {
           onChange={(event) => setSearch(event.target.value)}
         />
       </label>
+      <Place href={searchLink(search)} icon={TextSearch} label="Search messages" />
       <div className="chat-list" data-scroller>
         {rooms.length > 0 && <RoomList rooms={rooms} />}
         {words.length ? <Matches words={words} alone={!rooms.length} /> : <Recent />}
@@ -65,7 +68,7 @@ export function Sidebar() {
 }
 
 function Place({ href, icon: Icon, label }: { href: string; icon: LucideIcon; label: string }) {
-  const [here] = useRoute(href);
+  const [here] = useRoute(href.replace(/\?.*/, ""));
   return (
     <Link href={href} className="side-item" aria-current={here ? "page" : undefined} onClick={closeDrawer}>
       <Icon /> {label}

@@ -3,7 +3,7 @@ import { Download, FileArchive, Trash2 } from "lucide-react";
 import { api, everyPage } from "@/api/client";
 import { orToast, useChange } from "@/api/queries";
 import type { Export } from "@/api/schema";
-import { moment } from "@/lib/format";
+import { moment, size } from "@/lib/format";
 import { Item, Items, Section } from "@/settings/parts";
 import { Button, IconButton } from "@/ui/Button";
 import { ErrorNotice, Notice } from "@/ui/Notice";
@@ -46,12 +46,11 @@ function ExportItem({ job }: { job: Export }) {
   const download = useMutation({ mutationFn: () => saveExport(job) });
   const remove = useChange(() => api.DELETE("/api/exports/{export_id}", { params: { path } }), EXPORTS);
   const ready = job.status === "succeeded";
-  const size = `${Math.max(job.byte_size / 1e6, 0.1).toFixed(1)} MB`;
   return (
     <Item
       icon={FileArchive}
       title={`Export of ${moment(job.created_at)}`}
-      detail={`${counted(job.chat_count, "chat")}${ready ? ` · ${size} · kept for a day` : " so far"}`}
+      detail={`${counted(job.chat_count, "chat")}${ready ? ` · ${size(job.byte_size)} · kept for a day` : " so far"}`}
       actions={
         <>
           {ready && (

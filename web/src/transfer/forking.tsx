@@ -18,7 +18,7 @@ interface ForkProps {
 }
 
 /** Opens a copy of the chat up to the question, and sends it there with its attachments. */
-export async function askAgain({ chatId, question }: ForkProps, text = question.text): Promise<void> {
+async function askAgain({ chatId, question }: ForkProps, text = question.text): Promise<void> {
   const fork = await body(
     api.POST("/api/chats/{chat_id}/fork", { params: inChat(chatId), body: { before_message_id: question.id } }),
   );
