@@ -58,7 +58,7 @@ def _middleware(allowed_origins: list[str]) -> list[Middleware]:
         allow_origins=allowed_origins,
         allow_methods=["*"],
         allow_headers=["*"],
-        expose_headers=["x-request-id", "retry-after"],
+        expose_headers=["x-request-id", "retry-after", "content-disposition"],
         max_age=7200,
     )
     return [

@@ -31,7 +31,7 @@ class Action(OfArtifact):
 
 
 def router(edits: Edits) -> APIRouter:
-    routes = APIRouter(prefix="/chats/{chat_id}", tags=["artifacts"])
+    routes = APIRouter(prefix="/api/chats/{chat_id}", tags=["artifacts"])
 
     @routes.post("/artifact-state")
     async def save_artifact_state(chat_id: PathId, body: NewState, caller: Runner) -> Artifact:
