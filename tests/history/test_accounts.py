@@ -4,11 +4,13 @@ import io
 import itertools
 import json
 import zipfile
+from functools import partial
 
 import pytest
 
 from parley.chats.models import NewChat
 from parley.core.errors import Unavailable
+from parley.core.ids import new_id
 from parley.history import jobs
 from parley.history.parts import PART_BYTES
 from tests.history.samples import (
@@ -18,6 +20,7 @@ from tests.history.samples import (
     export_account,
     import_in_parts,
     imported,
+    post,
     said,
     transcripts,
     upload,
@@ -26,6 +29,7 @@ from tests.support.client import Chat, error_of
 from tests.support.deployment import LocalDeployment
 from tests.support.loopback import eventually
 from tests.support.pictures import noise, saved
+from tests.support.provider import Gate, say
 
 
 def furnish(user):
@@ -38,15 +42,18 @@ def furnish(user):
     user.ok("PATCH", user.chat(title="Old").path, {"archived": True})
     user.ok("POST", "/api/schedules", {"chat_id": chat.id, "instruction": "Stir", "cron": "0 0 1 1 *"})
     user.ok("POST", "/api/lessons", {"text": "Use grams."})
-    user.ok("POST", "/api/skills", {"name": "Bake", "description": "Bread", "instructions": "Knead"})
+    gone = user.ok("POST", "/api/agents", {"name": "Baker"})["id"]
+    user.ok("POST", "/api/skills", {"name": "Bake", "instructions": "Knead", "agent_ids": [gone, agent["id"]]})
+    user.ok("DELETE", f"/api/agents/{gone}")
     return chat, image
 
 
 def essence(chat):
     messages = [(m["role"], m["text"], m["source"], m["created_at"]) for m in chat.messages()]
-    images = [chat.content(each["id"]).content for m in chat.messages() for each in m["attachments"]]
+    attached = [each for message in chat.messages() for each in message["attachments"]]
+    files = [(each["name"], each["mime_type"], chat.content(each["id"]).content) for each in attached]
     fields = chat.user.ok("GET", chat.path)
-    return messages, images, [fields[name] for name in ("title", "pinned", "created_at", "updated_at")]
+    return messages, files, [fields[name] for name in ("title", "pinned", "created_at", "updated_at")]
 
 
 def test_an_account_moves_from_a_laptop_and_moves_on_again(deployment, provider, tmp_path):
@@ -76,10 +83,35 @@ def test_an_account_moves_from_a_laptop_and_moves_on_again(deployment, provider,
 
 
 @pytest.mark.only_on("local")
-def test_one_chats_document_holds_its_images(user, newcomer):
-    chat, _ = furnish(user)
-    (copy,) = imported(newcomer, user.ok("GET", f"{chat.path}/export"))["items"]
-    assert (essence(Chat(newcomer, copy["id"])), copy["agent_id"]) == (essence(chat), "default")
+def test_files_and_check_ins_survive_a_fork_an_export_and_an_import(deployment, user, provider):
+    services, (chat, _) = deployment.services, furnish(user)
+    form = {"data": {"session_id": chat.id}, "files": {"file": ("notes.txt", "Crème\n".encode())}}
+    notes = user.http.post("/v1/chat/attachments", **form).json()["id"]
+    provider.will(say(gate := Gate(), "Read"))
+    with chat.stream("Read this", attachment_ids=[notes]) as stream:
+        assert gate.reached.wait(20)
+        user.ok("POST", "/v1/chat/check-in", {"session_id": chat.id, "message": "Briefly"})
+        gate.open()
+        stream.rest()
+
+    async def reply_with_downloads():
+        keep = partial(services.attachments.keep_file, user.id, chat.id)
+        files = [(await keep(new_id("att"), f"{size}.json", b"\xff" * size)).summary() for size in range(12)]
+        record = await services.chats.get(user.id, chat.id)
+        await services.store.commit(record.append("assistant", "text_output", "Your bills", None, files), record)
+
+    deployment.call(reply_with_downloads())
+    document, forked = user.ok("GET", f"{chat.path}/export"), Chat(user, user.ok("POST", f"{chat.path}/fork")["id"])
+    assert ("Briefly" in chat.texts(), essence(forked)[:2]) == (True, essence(chat)[:2])
+    assert imported(user, document)["imported"] == 0
+    user.ok("DELETE", forked.path)
+    for content, on_agent in ((document, "default"), (export_account(user), document["agent_id"])):
+        imported(other := deployment.add_user().connect("openai"), content)
+        (copy,) = other.list("/api/chats")
+        moved = Chat(other, copy["id"])
+        assert (essence(moved), copy["agent_id"]) == (essence(chat), on_agent)
+    moved.send("Again")
+    assert "[Attached file: notes.txt]\nCrème" in str(provider.requests[-1].conversation[2])
 
 
 @pytest.mark.only_on("local")
@@ -181,6 +213,24 @@ def test_deleting_an_account_removes_all_of_it_and_nothing_else(deployment, user
     eventually(lambda: traces() == [f"DUE#erase_account#{leaver.id}#last DUE"], 30)
     assert user.ok("GET", kept.path)["title"] == "Kept"
     assert deployment.add_user("leaver@example.com").id != leaver.id
+
+
+@pytest.mark.only_on("local")
+def test_deleting_an_account_takes_a_half_imported_chat_too(deployment, user, monkeypatch):
+    table = deployment.services.backend.table
+    commit = table.commit
+
+    async def without_chats(writes):
+        if any(write.key.sort == "CHAT" for write in writes):
+            raise Unavailable("No answer")
+        await commit(writes)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(table, "commit", without_chats)
+        assert post(user, [{"role": "user", "content": "Planted"}] * 100).status_code == 503
+    assert deployment.holds("Planted")
+    user.ok("DELETE", "/api/me", confirm=user.id)
+    eventually(lambda: not deployment.holds("Planted"))
 
 
 @pytest.mark.only_on("local")

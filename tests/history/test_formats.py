@@ -7,6 +7,7 @@ from parley.core import limits
 from tests.history.samples import conversation, exchange, imported, post, said, transcripts, zipped
 from tests.support.client import Chat, error_of, message_of
 from tests.support.pictures import opened, picture
+from tests.support.remote import CHECKLIST
 
 pytestmark = pytest.mark.only_on("local")
 
@@ -65,6 +66,49 @@ def test_open_webui_gives_the_current_branch_without_its_reasoning(user, trap):
     assert len(Chat(user, first["id"]).messages()[0]["attachments"]) == 1
 
 
+def test_chatgpt_keeps_the_names_and_the_sources_that_its_markers_stand_for(user):
+    text = (
+        'See \ue200entity\ue202["city","Köln",0]\ue201 or \ue200url\ue202DB\ue202https://db.example\ue201.'
+        " Rain【3†source】, wind【0†source】. 【Note】"
+    )
+    start = text.index("【3")
+    cited = {"start_ix": start, "end_ix": start + 10, "metadata": {"title": "Met", "url": "https://met.example/a"}}
+    reply = said("assistant", text, metadata={"citations": [cited, {"invalid_reason": "Not a quote"}]})
+    imported(user, conversation("Old", reply))
+    assert transcripts(user)["Old"] == [
+        "See Köln or [DB](https://db.example). Rain ([met.example](https://met.example/a)), wind. 【Note】"
+    ]
+
+
+def test_open_webui_gives_the_replies_that_later_releases_keep_in_output(user):
+    def item(kind, text):
+        return {"type": kind, "content": [{"type": "output_text", "text": text}]}
+
+    output = [item("reasoning", "Hm"), item("message", "Looking."), {"type": "function_call"}, item("message", "Red")]
+    photo = {"type": "file", "content_type": "image/png", "url": "0b9f6c1e-7a52-4c1d-9e0a-2f6d8c3b5a41"}
+    messages = {
+        "q": {"role": "user", "content": "Look", "files": [photo]},
+        "a": {"role": "assistant", "content": "", "output": output, "parentId": "q"},
+        "stray": {"followUps": ["And now?"]},
+    }
+    imported(user, {"chat": {"title": "New", "history": {"currentId": "a", "messages": messages}}})
+    assert transcripts(user) == {"New": ["Look\n\n[An image was not imported.]", "Looking.\n\nRed"]}
+
+
+def test_artifacts_and_decisions_are_checked_as_an_agents_are(user):
+    choice = {"id": "which", "question": "", "options": [{"value": "a", "label": "A"}]}
+    pick, unsafe = {"id": "which", "value": "a", "label": "A"}, CHECKLIST | {"id": "b", "schema": {"html": "<b>"}}
+    messages = [
+        {"role": "assistant", "text": "Sound", "artifacts": [CHECKLIST, unsafe, {}], "decision": choice},
+        {"role": "user", "text": "Sound", "decision": pick},
+        {"role": "assistant", "text": "Unsound", "decision": {"id": "which", "options": 7}},
+        {"role": "user", "text": "Unsound", "artifacts": [CHECKLIST], "decision": pick | {"label": {}}},
+    ]
+    (chat,) = imported(user, {"format": "parley.chat", "version": 1, "id": "x", "messages": messages})["items"]
+    kept = [(each["artifacts"], each["decision"]) for each in Chat(user, chat["id"]).messages()]
+    assert kept == [([CHECKLIST], choice), ([], pick), ([], None), ([], None)]
+
+
 def test_a_list_of_messages_can_be_continued_by_the_agent_that_was_named(deployment, user, provider):
     heard, agent = [], user.ok("POST", "/api/agents", {"name": "Other"})["id"]
 
@@ -75,6 +119,7 @@ def test_a_list_of_messages_can_be_continued_by_the_agent_that_was_named(deploym
     messages = [
         {"role": "system", "content": "Be brief"},
         {"role": "user", "content": [{"type": "text", "text": "Teal"}]},
+        {"role": "assistant", "tool_calls": []},
         {"role": "assistant", "content": "Noted"},
     ]
     (chat,) = imported(user, {"messages": messages}, agent_id=agent)["items"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,7 +19,8 @@ from parley.core.errors import SetupError
 
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = (0.03, 1.0)
+"""The least and the most. Between them, it waits a tenth of the time that the job has taken."""
 _RETRY_WAITS = (1, 2, 4, 8)
 
 
@@ -86,13 +88,13 @@ async def _export_chat(client: Client, file: IO[bytes], chat_id: str, suffix: st
 
 
 async def _follow(client: Client, progress: Progress, description: str, *path: str) -> Any:
-    task = progress.add_task(description, total=1)
+    task, began, (least, most) = progress.add_task(description, total=1), time.monotonic(), _POLL_SECONDS
     while True:
         job = await _patiently(partial(client.call, "GET", *path))
         progress.update(task, completed=job["progress"])
         if job["status"] != "running":
             return job
-        await asyncio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(min(max(least, (time.monotonic() - began) / 10), most))
 
 
 async def _patiently(request: Callable[[], Awaitable[T]]) -> T:

@@ -15,19 +15,22 @@ from parley.backends.ports import Blobs
 from parley.backends.records import Record, user_partition
 from parley.backends.store import Change, Store
 from parley.backends.table import LAST, Key
-from parley.chats.models import ChatRecord, MessageRecord, NewChat
+from parley.chats.models import ChatRecord, MessageRecord, NewChat, Role
 from parley.chats.service import Chats
 from parley.core import clock
 from parley.core.errors import InvalidRequest, NotFound
 from parley.core.events import Attachment
 from parley.core.ids import Place, new_id
-from parley.history.filling import Batch, note_generated, safety_net
+from parley.core.schemas import Json
+from parley.history.filling import Batch, discard_unfinished, note_generated, safety_net
 
 if TYPE_CHECKING:
     from parley.history.formats.arrival import Arrival, ArrivingFile, ArrivingMessage
 
 Fetch = Callable[["ArrivingFile", str], Awaitable[tuple[Attachment, dict[str, bytes]] | None]]
 """Gives a file under this id, with its bytes by variant, or nothing if it cannot be had."""
+VetDecision = Callable[[Role, Json], Json | None]
+"""Gives a decision as a message of that role may hold it, or nothing."""
 
 _RESUMABLE = timedelta(hours=12)
 """Well within the time for which the rows of an unfinished chat are kept."""
@@ -54,13 +57,12 @@ class Receipt(Record):
 
 
 class Arrivals:
-    def __init__(self, store: Store, blobs: Blobs, chats: Chats) -> None:
-        self._store, self._blobs, self._chats = store, blobs, chats
+    def __init__(self, store: Store, blobs: Blobs, chats: Chats, vet_decision: VetDecision) -> None:
+        self._store, self._blobs, self._chats, self._vet_decision = store, blobs, chats, vet_decision
 
     async def find(self, owner: str, source_id: str) -> str | None:
         """The id here of the chat that had this id where it was exported."""
-        first, last = (Receipt.key_of(owner, _prefix(source_id) + end) for end in ("", LAST))
-        receipts = sorted(await self._store.all_between(Receipt, first, last), key=lambda each: each.began_at)
+        receipts = sorted(await self._receipts(owner, _prefix(source_id)), key=lambda each: each.began_at)
         for chat_id in [*(receipt.chat_id for receipt in reversed(receipts)), source_id]:
             if await self._standing(owner, chat_id):
                 return chat_id
@@ -69,7 +71,7 @@ class Arrivals:
     async def look_up(self, owner: str, arrival: "Arrival") -> ChatRecord | Receipt:
         """The chat, if the owner has it already. Otherwise the receipt under which to store it."""
         original = await self._standing(owner, arrival.source_id)
-        if original and original.message_count >= len(arrival.messages):
+        if original and original.message_count >= arrival.count_at_source:
             return original
         name = _prefix(arrival.source_id) + arrival.digest()
         receipt = await self._store.get(Receipt, Receipt.key_of(owner, name))
@@ -104,12 +106,18 @@ class Arrivals:
         self, chat: ChatRecord, receipt: Receipt, arrival: "Arrival", fetch: Fetch
     ) -> AsyncIterator[list[Change]]:
         """What to commit, in turn. The receipt is in each, so only one of two rivals gets on."""
-        batch, netted = Batch(), receipt.written > 0
+        batch = Batch()
+
+        def through(number: int) -> list[Change]:
+            receipt.written, receipt.last_generated = number, chat.last_generated
+            return [*batch.take(), receipt, safety_net(chat.owner, chat.id)]
+
         for number, arriving in enumerate(arrival.messages[receipt.written :], receipt.written + 1):
-            if arriving.files and not netted:
-                yield [receipt, safety_net(chat)]
-                netted = True
+            if arriving.files and (number == 1 or receipt.written < number - 1):
+                # The net comes before the first blob, and the files may need a whole commit.
+                yield through(number - 1)
             message = _message(chat, number, arriving)
+            message.decision = self._vet_decision(arriving.role, arriving.decision) if arriving.decision else None
             for position, file in enumerate(arriving.files):
                 if fetched := await fetch(file, f"{Place(chat.id, number).id('att')}_i{position}"):
                     batch.add(await self._keep(chat, *fetched))
@@ -119,10 +127,19 @@ class Arrivals:
             note_generated(chat, message)
             batch.add(message)
             if batch.full or arriving.files:
-                receipt.written, receipt.last_generated, netted = number, chat.last_generated, True
-                yield [*batch.take(), receipt, safety_net(chat)]
+                yield through(number)
         receipt.finished, receipt.last_generated = True, None
-        yield [*batch.take(), receipt, chat, *([safety_net(chat).removal()] if netted else [])]
+        yield [*batch.take(), receipt, chat, *([safety_net(chat.owner, chat.id).removal()] if receipt.written else [])]
+
+    async def discard_unfinished(self, owner: str) -> None:
+        """At once, for an account that is being deleted."""
+        for receipt in await self._receipts(owner):
+            while not receipt.finished and await discard_unfinished(self._store, safety_net(owner, receipt.chat_id)):
+                pass
+
+    async def _receipts(self, owner: str, prefix: str = "") -> list[Receipt]:
+        first, last = (Receipt.key_of(owner, prefix + end) for end in ("", LAST))
+        return await self._store.all_between(Receipt, first, last)
 
     async def _keep(self, chat: ChatRecord, attachment: Attachment, variants: dict[str, bytes]) -> AttachmentRecord:
         folder = folder_of(chat.owner, chat.id, attachment.id)
@@ -150,5 +167,4 @@ def _message(chat: ChatRecord, number: int, arriving: "ArrivingMessage") -> Mess
         interrupted=arriving.interrupted,
         created_at=min(arriving.created_at or chat.created_at, chat.updated_at),
         artifacts=arriving.artifacts,
-        decision=arriving.decision,
     )

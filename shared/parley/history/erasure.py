@@ -17,7 +17,7 @@ from parley.turns.deletion import Deleter
 
 ERASE_ACCOUNT = "erase_account"
 _ITEMS_AT_A_TIME = 2000
-_PASSES = {"first": jobs.START_SECONDS, "last": limits.STEP_SECONDS + 120}
+_PASSES = {"first": 0, "last": limits.STEP_SECONDS + 120}
 """The last follows whatever was under way when the account was locked, and takes what that has written since."""
 
 
@@ -28,7 +28,7 @@ class Erasure:
     async def begin(self, owner: str) -> None:
         passes = [Due(kind=ERASE_ACCOUNT, owner=owner, target=name, at=clock.after(at)) for name, at in _PASSES.items()]
         await self._users.close(owner, *passes)
-        await self._sweeper.arm(passes[0])
+        await jobs.arm_apart(self._sweeper, passes[0])
 
     async def erase(self, due: Due) -> datetime | None:
         owner, deadline = due.owner, time.monotonic() + jobs.STEP_SECONDS

@@ -17,9 +17,9 @@ _BATCH_BYTES = MAX_COMMIT_BYTES // 2
 """Both leave room for what is committed with a batch."""
 
 
-def safety_net(chat: ChatRecord) -> Due:
+def safety_net(owner: str, chat_id: str) -> Due:
     """Commit it before the chat's first row or blob, and its removal with the chat."""
-    return Due(kind=DISCARD_UNFINISHED, owner=chat.owner, target=chat.id, at=clock.after(_PATIENCE_SECONDS))
+    return Due(kind=DISCARD_UNFINISHED, owner=owner, target=chat_id, at=clock.after(_PATIENCE_SECONDS))
 
 
 async def discard_unfinished(store: Store, due: Due) -> datetime | None:

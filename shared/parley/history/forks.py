@@ -37,7 +37,7 @@ class Forks:
             message = await self._chats.message(owner, before_message_id)
             copy.message_count, to_resend = place.number - 1, message.attachments if message.role == "user" else []
 
-        await self._store.commit(net := safety_net(copy))
+        await self._store.commit(net := safety_net(owner, copy.id))
         batch = Batch()
         async for change in self._contents(original, copy, to_resend):
             batch.add(change)

@@ -22,10 +22,14 @@ STEP_SECONDS = 45
 KEPT_SECONDS = 24 * 3600
 _LEASE_SECONDS = 60
 _RETURN_SECONDS = 5
-START_SECONDS = 0.25
-"""A job that was due at once would run inside the request that starts it, and on Lambda hold up its answer."""
+_START_SECONDS = 0.01
 _MOST_STALLS = 8
 _MOST_UNFINISHED = 5
+
+
+async def arm_apart(sweeper: Sweeper, due: Due) -> None:
+    """Always by a timer. An item that is due would run inside this request, and on Lambda hold up its answer."""
+    await sweeper.arm(due.model_copy(update={"at": max(due.at, clock.after(_START_SECONDS))}))
 
 
 class Job(Schema):
@@ -52,7 +56,7 @@ class JobRecord(Job, Record):
         return self.key_of(self.owner, self.id)
 
     def due(self) -> Due:
-        at = clock.after(START_SECONDS) if self.status == "running" else self.expires_at
+        at = clock.now() if self.status == "running" else self.expires_at
         return Due(kind=self.kind, owner=self.owner, target=self.id, at=at, punctual=True)
 
     def end(self, error: str | None = None) -> None:
@@ -141,7 +145,7 @@ class Jobs(ABC, Generic[J]):
 
     async def _schedule(self, job: J) -> J:
         await self._store.commit(job, due := job.due())
-        await self._sweeper.arm(due)
+        await arm_apart(self._sweeper, due)
         return job
 
     async def _find(self, owner: str, job_id: str) -> J | None:

@@ -1,4 +1,4 @@
-"""Read-only links to a chat as it was. Messages never change, so a snapshot is a title and a count."""
+"""Read-only links to a chat as it was. A snapshot copies nothing: it is a title, a count and an edition."""
 
 import hmac
 import re
@@ -17,6 +17,7 @@ from parley.core.errors import NotFound
 from parley.core.events import Attachment
 from parley.core.ids import Place, new_id, new_token, token_of
 from parley.core.schemas import Page, Schema
+from parley.history.editions import Editions
 
 _TOKEN = re.compile(r"([0-9a-f]{24})([0-9a-f]{24})([0-9a-f]{24})[0-9a-f]{32}")
 
@@ -46,6 +47,7 @@ class SharedChat(Page[SharedMessage]):
 
 class ShareRecord(Share, Record):
     owner: str
+    edition: int
 
     @staticmethod
     def key_of(owner: str, chat_id: str, share_id: str) -> Key:
@@ -64,7 +66,7 @@ class ShareRecord(Share, Record):
 
 class Shares:
     def __init__(self, store: Store, chats: Chats) -> None:
-        self._store, self._chats = store, chats
+        self._store, self._chats, self._editions = store, chats, Editions(store)
 
     async def create(self, owner: str, chat_id: str) -> ShareRecord:
         async def attempt() -> ShareRecord:
@@ -76,6 +78,7 @@ class Shares:
                 token="".join(map(token_of, (owner, chat_id, share_id))) + new_token(16),
                 title=chat.title,
                 message_count=chat.message_count,
+                edition=await self._editions.current(owner, chat_id),
                 created_at=clock.now(),
             )
             await self._store.commit(share, chat.unchanged())
@@ -99,7 +102,8 @@ class Shares:
     async def read(self, token: str, limit: int, cursor: str | None) -> SharedChat:
         share = await self._open(token)
         page = await self._store.page(MessageRecord, MessageRecord.key_of(share.owner, share.chat_id), limit, cursor)
-        shown = [each for each in map(_shown, page.items) if each.number <= share.message_count]
+        as_shared = await self._editions.as_of(share.edition, page.items)
+        shown = [each for each in map(_shown, as_shared) if each.number <= share.message_count]
         more = page.next_cursor if shown and shown[-1].number < share.message_count else None
         return SharedChat(title=share.title, shared_at=share.created_at, items=shown, next_cursor=more)
 

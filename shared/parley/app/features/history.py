@@ -14,6 +14,7 @@ from parley.accounts.users import ProfileUpdate
 from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate, Kind
 from parley.backends.table import LAST
 from parley.browser.skills import MOST_SKILLS, Skill, Skills
+from parley.chats.models import Role
 from parley.core.errors import InvalidRequest, NotFound, UrlNotAllowed
 from parley.core.schemas import Json
 from parley.history.arrivals import Arrivals
@@ -25,6 +26,7 @@ from parley.history.forks import Forks
 from parley.history.imports import ImportRecord, Imports
 from parley.history.sections import AccountSection, FindChat
 from parley.knowledge.lessons import LessonBook, Lessons, NewLesson
+from parley.remote.protocol import choice_or_none
 from parley.schedules.models import Schedule, ScheduleRequest
 
 if TYPE_CHECKING:
@@ -54,10 +56,11 @@ def add(services: "Services") -> History:
     store, blobs, sweeper, chats = services.store, services.backend.blobs, services.sweeper, services.chats
     sections = [build(services) for build in (_profile, _agents, _schedules, _lessons, _skills)]
     forks = Forks(store, blobs, chats)
-    imports = Imports(store, blobs, sweeper, Arrivals(store, blobs, chats), services.agents.get, sections)
+    arrivals = Arrivals(store, blobs, chats, _vet_decision)
+    imports = Imports(store, blobs, sweeper, arrivals, services.agents.get, sections)
     exports = Exports(store, blobs, sweeper, chats, services.attachments, sections)
     erasure = Erasure(store, sweeper, services.users, chats, services.engine.deleter)
-    services.users.removal_hooks += [imports.delete_all, exports.delete_all]
+    services.users.removal_hooks += [imports.delete_all, exports.delete_all, arrivals.discard_unfinished]
     sweeper.handlers |= {
         DISCARD_UNFINISHED: partial(discard_unfinished, store),
         ImportRecord.kind: imports.advance,
@@ -79,6 +82,14 @@ def add(services: "Services") -> History:
 
     services.routers.append(build_router)
     return History(forks, imports, sections)
+
+
+def _vet_decision(role: Role, decision: Json) -> Json | None:
+    """A reply offers a choice, and a user's message holds the option that was picked."""
+    if role == "assistant":
+        return choice_or_none(decision)
+    choice = choice_or_none({"id": decision.get("id"), "options": [decision]})
+    return choice and {"id": choice["id"], **choice["options"][0]}
 
 
 def _only(item: Json, fields: Iterable[str]) -> Json:
@@ -170,10 +181,16 @@ def _skills(services: "Services") -> AccountSection:
         saved = (await skills.page(owner, MOST_SKILLS, None)).items
         return [each.model_dump(mode="json", include=set(Skill.model_fields)) for each in saved]
 
+    async def has_agent(owner: str, agent_id: str) -> bool:
+        with suppress(NotFound):
+            return bool(await services.agents.get(owner, agent_id))
+        return False
+
     async def restore(owner: str, item: Json, _: FindChat) -> None:
         from parley.browser.inputs import NewSkill
 
         new = NewSkill(**_only(item, NewSkill.model_fields))
+        new.agent_ids = [each for each in new.agent_ids if await has_agent(owner, each)]
         if all(known.name != new.name for known in (await skills.page(owner, MOST_SKILLS, None)).items):
             await skills.create(owner, new)
 

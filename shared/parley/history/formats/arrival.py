@@ -16,6 +16,9 @@ from parley.core.schemas import Json
 
 T = TypeVar("T")
 
+_MOST_FILES = {"user": limits.IMAGES_PER_TURN, "assistant": 48}
+"""A reply has whatever its tools made or downloaded."""
+
 
 def _in_utc(moment: datetime) -> datetime | None:
     """A time before 1970 is some program's placeholder."""
@@ -62,8 +65,10 @@ class Arrival:
     pinned: bool = False
     archived: bool = False
     settings: NewChat = field(default_factory=NewChat)
+    count_at_source: int = field(init=False)
 
     def __post_init__(self) -> None:
+        self.count_at_source = len(self.messages)
         self.title = (self.title or "").strip()[: limits.NAME_CHARACTERS]
         self.messages = [piece for message in self.messages for piece in _within_limits(message)]
 
@@ -95,7 +100,7 @@ def branch(nodes: Mapping[str, T], last: str | None, parent_of: Callable[[T], st
 
 def _within_limits(message: ArrivingMessage) -> Iterator[ArrivingMessage]:
     """One that is too long, or has too many files, continues in the next. An empty one is dropped."""
-    text, files, width, most = message.text, message.files, limits.MESSAGE_CHARACTERS, limits.IMAGES_PER_TURN
+    text, files, width, most = message.text, message.files, limits.MESSAGE_CHARACTERS, _MOST_FILES[message.role]
     if not (text.strip() or files or message.artifacts or message.decision):
         return
     yield replace(message, text=text[:width], files=files[:most])

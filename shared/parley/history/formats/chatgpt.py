@@ -1,15 +1,11 @@
 """A conversation in ChatGPT's data export. OpenAI publishes no schema, so all but its skeleton is optional."""
 
-import re
-from typing import Any
-
 from parley.core.schemas import Schema
 from parley.history.formats.arrival import Arrival, ArrivingFile, ArrivingMessage, Moment, branch
+from parley.history.formats.chatgpt_markers import References, in_markdown
 
 _SHOWN = ("text", "multimodal_text")
 """The others are reasoning, code for tools, what tools found, and custom instructions."""
-_MARKER = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]")
-"""Stands for a citation or a widget, in characters that no font has."""
 
 
 class _Author(Schema):
@@ -27,9 +23,8 @@ class _Content(Schema):
     parts: list[str | _Part | None] | None = None
 
 
-class _Metadata(Schema):
+class _Metadata(References):
     is_visually_hidden_from_conversation: bool | None = None
-    content_references: list[dict[str, Any]] | None = None
 
 
 class _Message(Schema):
@@ -80,12 +75,7 @@ def _shown(message: _Message) -> ArrivingMessage | None:
         case "user":
             return ArrivingMessage("user", text, message.create_time, images)
         case "assistant":
-            return ArrivingMessage("assistant", _with_links(text, metadata), message.create_time, images)
+            return ArrivingMessage("assistant", in_markdown(text, metadata), message.create_time, images)
         case "tool":  # The images that ChatGPT draws are a tool's messages.
             return ArrivingMessage("assistant", "", message.create_time, images)
     return None
-
-
-def _with_links(text: str, metadata: _Metadata) -> str:
-    links = {str(each.get("matched_text")): str(each.get("alt") or "") for each in metadata.content_references or ()}
-    return _MARKER.sub(lambda marker: links.get(marker[0], ""), text)

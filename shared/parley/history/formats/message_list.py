@@ -17,7 +17,7 @@ class _Part(Schema):
 
 class _Message(Schema):
     role: Literal["user", "assistant", "system", "developer", "tool", "function"]
-    content: str | list[_Part] | None
+    content: str | list[_Part] | None = None
     created_at: Moment = None
 
 

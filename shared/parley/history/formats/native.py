@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from parley.artifacts.envelope import acceptable
 from parley.chats.models import NewChat, Role, Source
 from parley.core.errors import InvalidRequest
 from parley.core.schemas import Json, Schema
@@ -44,12 +45,17 @@ def read(document: bytes) -> Arrival:
     chat = _Chat.model_validate_json(document)
     if chat.version > VERSION:
         raise InvalidRequest("A later release of Parley exported it. Upgrade this one.")
-    messages = [
-        ArrivingMessage(files=list(map(_file, each.attachments)), **each.model_dump(exclude={"attachments"}))
-        for each in chat.messages
-    ]
+    messages = list(map(_message, chat.messages))
     settings = NewChat(**chat.model_dump(include=set(NewChat.model_fields)))
     return Arrival(messages, chat.title, chat.id, chat.created_at, chat.pinned, chat.archived, settings)
+
+
+def _message(message: _Message) -> ArrivingMessage:
+    return ArrivingMessage(
+        files=list(map(_file, message.attachments)),
+        artifacts=acceptable(message.artifacts) if message.role == "assistant" else [],
+        **message.model_dump(exclude={"attachments", "artifacts"}),
+    )
 
 
 def _file(attachment: _Attachment) -> ArrivingFile:

@@ -13,12 +13,29 @@ _FOLDED = re.compile(r'<details type="(?:reasoning|tool_calls|code_interpreter)"
 
 class _File(Schema):
     type: str | None = None
+    content_type: str | None = None
     url: str | None = None
+
+    @property
+    def is_image(self) -> bool:
+        return self.type == "image" or (self.content_type or "").startswith("image/")
+
+
+class _Part(Schema):
+    text: str | None = None
+
+
+class _Output(Schema):
+    """An item of the Responses API. Since 0.10, a reply's text may be in these alone."""
+
+    type: str | None = None
+    content: list[_Part] | str | None = None
 
 
 class _Message(Schema):
-    role: str
+    role: str | None = None
     content: str | None = None
+    output: list[_Output] | None = None
     parent_id: str | None = Field(default=None, alias="parentId")
     timestamp: Moment = None
     files: list[_File] | None = None
@@ -65,9 +82,15 @@ def _arrival(entry: _Entry) -> Arrival:
 
 def _message(message: _Message) -> ArrivingMessage:
     text, by_user = message.content or "", message.role == "user"
-    images = [
-        ArrivingFile(data=each.url, generated=not by_user) for each in message.files or () if each.type == "image"
-    ]
+    images = [ArrivingFile(data=each.url, generated=not by_user) for each in message.files or () if each.is_image]
     if by_user:
         return ArrivingMessage("user", text, message.timestamp, images)
-    return ArrivingMessage("assistant", _FOLDED.sub("", text), message.timestamp, images)
+    return ArrivingMessage(
+        "assistant", _FOLDED.sub("", text) or _said_in(message.output or []), message.timestamp, images
+    )
+
+
+def _said_in(output: list[_Output]) -> str:
+    said = [item.content for item in output if item.type == "message" and item.content]
+    texts = [each if isinstance(each, str) else "".join(part.text or "" for part in each) for each in said]
+    return "\n\n".join(filter(str.strip, texts))
