@@ -50,13 +50,16 @@ def test_quick_edits_to_a_checklist_are_queued_and_survive_a_reload(tab, user, p
     for _ in range(3):
         tab.page.keyboard.press("Enter")
     expect(tab.button("Move Tea up")).to_be_focused()
-    tab.is_accessible()
+    tab.field("Item 1").fill("Green tea")
     held[0].continue_()
     assert saved(tab, chat) == [{"items": items("Tea", "Milk", "Six eggs", checked=["Milk"])}]
+    tab.is_accessible()
+    tab.field("Item 1").press("Enter")
+    assert saved(tab, chat)[0]["items"][0]["text"] == "Green tea"
     tab.page.reload()
     expect(tab.field("Milk")).to_be_checked()
 
-    made(provider, chat, {"title": "Groceries", "type": "Checklist", "revision": 3, "items": items("Jam")})
+    made(provider, chat, {"title": "Groceries", "type": "Checklist", "revision": 4, "items": items("Jam")})
     tab.page.reload()
     expect(tab.field("Jam")).to_be_enabled()
     expect(tab.field("Milk")).to_be_disabled()

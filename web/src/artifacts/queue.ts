@@ -1,3 +1,4 @@
+import { useLayoutEffect, useRef } from "react";
 import { create } from "zustand";
 import { ApiError, api, body } from "@/api/client";
 import type { Artifact } from "@/api/schema";
@@ -36,12 +37,23 @@ addEventListener("beforeunload", (event) => {
 export function useQueue(chatId: string, messageId: string, stored: Artifact) {
   const key = `${messageId} ${stored.id}`;
   const { saved = stored, steps = [], problem } = useQueues((queues) => queues[key]) ?? {};
+  // A field keeps the `submit` that its typing began with, and the revision may have moved on since.
+  const latest = useRef(stored);
+  useLayoutEffect(() => {
+    latest.current = stored;
+  });
   return {
     artifact: { ...saved, state: stateAfter(steps, saved) },
     steps,
     problem,
     submit(step: Step) {
-      const queue = useQueues.getState()[key] ?? { chatId, messageId, saved: stored, steps: [], sending: false };
+      const queue = useQueues.getState()[key] ?? {
+        chatId,
+        messageId,
+        saved: latest.current,
+        steps: [],
+        sending: false,
+      };
       revise(key, { ...queue, steps: [...queue.steps, step] });
       void drain(key);
     },
