@@ -59,6 +59,20 @@ def test_an_image_is_made_shown_kept_and_edited_by_a_follow_up(newcomer, provide
     assert ("image[]" in edits[0]) == (vendor == "openai")
 
 
+@pytest.mark.only_on("local")
+def test_a_download_is_not_taken_for_the_image_to_edit(deployment, artist, provider):
+    provider.will(say(draw()), say("Here"), say(edit()), say("There"))
+    services, chat = deployment.services, artist.chat()
+    chat.send("Draw")
+    bill = deployment.call(services.attachments.keep_file(artist.id, chat.id, "att_bill", "bill.pdf", b"%PDF"))
+    record = deployment.call(services.chats.get(artist.id, chat.id))
+    deployment.call(
+        services.store.commit(record.append("assistant", "text_output", "", None, [bill.summary()]), record)
+    )
+    chat.send("On a beach")
+    assert references(provider.media_requests[-1]) == [101]
+
+
 def test_the_tool_is_offered_only_with_a_key_and_only_in_web_chats(user, provider):
     user.chat().send("Hi")
     user.connect("xai").chat().send("Hi")

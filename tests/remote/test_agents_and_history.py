@@ -157,3 +157,15 @@ def test_a_history_that_was_handed_over_syncs_back_unchanged(user, provider, age
     ]
     agent.on["GET conversations"] = (200, {"messages": handed["messages"]})
     assert user.ok("POST", f"{chat.path}/remote/sync")["changed"] == 0
+
+
+@local
+def test_a_link_shows_a_reply_as_it_was_before_a_sync_rewrote_it(chat, agent):
+    agent.answers(chat, "One", text="First")
+    tokens, turn = [], {"message_id": chat.messages()[0]["id"], "status": "answered"}
+    for answer in ("Second", "Private"):
+        tokens.append(chat.user.ok("POST", f"{chat.path}/shares")["token"])
+        agent.on["GET conversations"] = (200, {"messages": [turn | {"answer": answer}]})
+        chat.user.ok("POST", f"{chat.path}/remote/sync")
+    shown = [[each["text"] for each in chat.user.list(f"/api/shared/{token}")] for token in tokens]
+    assert (shown, chat.texts()) == ([["One", "First"], ["One", "Second"]], ["One", "Private"])

@@ -1,5 +1,6 @@
 import pytest
 
+from parley.accounts.api_keys import NewApiKey
 from parley.core import clock
 from tests.support.client import error_of
 from tests.support.loopback import eventually
@@ -88,6 +89,26 @@ def test_an_operator_limits_the_shared_providers_and_sees_who_spent_what(operato
     assert newcomer.connect("openai").chat().send("On my own key").ending == "run_completed"
     (row,) = [each for each in operator.list("/api/operator/usage") if each["user_id"] == me]
     assert (row["total"]["cost_micros"], row["shared"]["cost_micros"], row["limit"]) == (3 * TURN, 2 * TURN, None)
+
+
+@local
+def test_deleting_an_account_and_signing_in_again_does_not_reset_an_operators_limit(deployment, operator):
+    services = deployment.services
+
+    def sign_in():
+        user = deployment.call(services.users.of_login("https://issuer.example", "subject", None, "Ada"))
+        key = deployment.call(services.api_keys.issue(user.id, NewApiKey(name="Key", scope="admin"))).key
+        return user.id, deployment.bearing(key)
+
+    operator.ok("PUT", "/api/operator/providers/openai", {"api_key": "sk-shared"})
+    user_id, user = sign_in()
+    operator.ok("PUT", f"/api/operator/users/{user_id}/budget", {"monthly_micros": 1})
+    assert user.chat().send("One").ending == "run_completed"
+    for _ in range(2):
+        user.ok("DELETE", "/api/me", confirm=user_id)
+        user_id, user = sign_in()
+        assert "Ask an operator" in user.chat().send("Again").error["message"]
+        assert user.ok("GET", "/api/usage")["total"]["cost_micros"] == TURN
 
 
 def test_a_run_that_waits_for_approval_has_already_been_counted(newcomer, provider):

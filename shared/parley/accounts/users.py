@@ -20,6 +20,9 @@ from parley.core.time_zone import TimeZone
 Email = Annotated[
     str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=254, pattern=r"^[^@\s]+@[^@\s]+$")
 ]
+LoginHook = Callable[[str, list[str]], Awaitable[list[Change]]]
+"""Takes a user's id and the names of their logins, and gives more writes."""
+
 _DIRECTORY = "USERS"
 
 
@@ -89,6 +92,8 @@ class Users:
         self._store = store
         self.removal_hooks: list[Callable[[str], Awaitable[None]]] = []
         """Each removes what a feature keeps for a user outside their partition and their chats. It may be repeated."""
+        self.opening_hooks: list[LoginHook] = []
+        self.closing_hooks: list[LoginHook] = []
         # A login never changes hands, so remembering whose it is spares a warm request one round trip.
         self._user_of: TTLCache[tuple[str, ...], str] = TTLCache(maxsize=4096, ttl=300)
 
@@ -146,7 +151,8 @@ class Users:
             user = await self._open(user_id)
             user.closed = user.disabled = True
             names = [*user.logins, *([f"email:{user.email}"] if user.email else [])]
-            await self._store.commit(user, *(Delete(Alias.key_of(name)) for name in names), *also)
+            left = [change for hook in self.closing_hooks for change in await hook(user.id, user.logins)]
+            await self._store.commit(user, *(Delete(Alias.key_of(name)) for name in names), *left, *also)
 
         await retrying(attempt)
 
@@ -167,6 +173,8 @@ class Users:
             if missing := [each for each, alias in zip(names, aliases, strict=True) if alias is None]:
                 changes: list[Change] = [user, *(Alias(name=each, user_id=user.id) for each in missing)]
                 user.logins += [each for each in missing if each.startswith("login:")]
+                for hook in () if known else self.opening_hooks:
+                    changes += await hook(user.id, user.logins)
                 if f"email:{email}" in missing:
                     if user.email:  # Whoever is given the former address next must not reach this account.
                         changes.append(Delete(Alias.key_of(f"email:{user.email}")))

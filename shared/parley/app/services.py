@@ -52,6 +52,7 @@ from parley.turns.engine import Engine
 from parley.turns.posting import Poster
 from parley.turns.scratch import Scratchpads
 from parley.usage.budgets import Budgets
+from parley.usage.carry_over import CarryOver
 from parley.usage.rate_limit import RateLimit
 from parley.voice.service import Transcription
 
@@ -85,6 +86,9 @@ class Services:
         self.models = models = ModelClient(requests)
         self.model_calls = model_calls = RateLimit(store, "model calls", settings.turns_per_minute)
         self.budgets = Budgets(store)
+        carry_over = CarryOver(store, self.budgets)
+        self.users.closing_hooks.append(carry_over.leave)
+        self.users.opening_hooks.append(carry_over.take_up)
         self.unattended = RateLimit(store, "unattended runs", settings.unattended_runs_per_day, "day")
         self.routers: list[Callable[[], list[APIRouter]]] = []
         """Each is called when a request first gets as far as it."""

@@ -128,8 +128,7 @@ class ChatRecord(Chat, Record):
         self.updated_at = clock.now()
         if role == "user":
             self.name_after(text)
-        if attachments and role == "assistant":
-            self.last_generated = attachments[-1]
+        self.note_generated(attachments)
         return MessageRecord(
             id=Place(self.id, self.message_count).id("msg"),
             owner=self.owner,
@@ -140,6 +139,10 @@ class ChatRecord(Chat, Record):
             attachments=list(attachments),
             created_at=self.updated_at,
         )
+
+    def note_generated(self, attachments: Sequence[Attachment]) -> None:
+        """So that "make it blue" finds its image."""
+        self.last_generated = next((each for each in reversed(attachments) if each.generated), self.last_generated)
 
     def name_after(self, text: str) -> None:
         self.title = self.title or _title_from(text) or "Images"

@@ -1,6 +1,7 @@
 """Mends Parley's display copy from the agent's own history. No list or read of a chat ever waits for this."""
 
 import hashlib
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -20,6 +21,9 @@ from parley.remote.client import Conversation
 from parley.remote.links import Links
 from parley.remote.protocol import RemoteTurn
 from parley.runs.store import Runs
+
+Supersede = Callable[[MessageRecord], Awaitable[list[Change]]]
+"""Gives the writes that keep a text which is about to change, for the links that show it."""
 
 _TURNS = 100
 _MESSAGES_TO_A_REPLY = 20
@@ -48,8 +52,9 @@ class Copied(Record):
 
 
 class Sync:
-    def __init__(self, store: Store, chats: Chats, runs: Runs, links: Links) -> None:
+    def __init__(self, store: Store, chats: Chats, runs: Runs, links: Links, supersede: Supersede) -> None:
         self._store, self._chats, self._runs, self._links = store, chats, runs, links
+        self._supersede = supersede
 
     async def sync(self, owner: str, chat_id: str) -> Synced:
         history = await (await self._conversation(await self._idle_chat(owner, chat_id))).history()
@@ -86,6 +91,8 @@ class Sync:
             reply = chat.append("assistant", "text_output", "", None)
             changes += await self._answer_run(chat, number, reply) if number else []
             changes.append(Copied.of(chat, turn).model_copy(update={"reply_id": reply.id}))
+        elif reply.text != turn.answer:
+            changes += await self._supersede(reply)
         reply.text, reply.artifacts, reply.decision = wanted
         if reply.artifacts:
             board = await Board.of(self._store, owner, chat_id)

@@ -51,11 +51,11 @@ class UsageReport(Schema):
     next_cursor: None = None
 
 
-def charge(payer: Payer, provider: str, model: str, usage: Usage, *, runs: int = 1) -> Add:
+def charge(payer: Payer, provider: str, model: str, usage: Usage, *, runs: int = 1, day: date | None = None) -> Add:
     """The write that counts one run. It belongs in the run's last commit, so that it counts once."""
     amounts = {"runs": runs, **usage.model_dump(include=_COUNTED)}
     row = f"{provider}#{payer.key_id or ''}#{'shared' * payer.shared}#{model}"
-    return Add(_key(payer.owner, clock.now().date(), row), amounts)
+    return Add(_key(payer.owner, day or clock.now().date(), row), amounts)
 
 
 async def report(store: Store, owner: str, first: date, last: date) -> UsageReport:

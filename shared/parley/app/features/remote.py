@@ -22,11 +22,13 @@ def add(services: "Services") -> None:
 
     def router() -> list[APIRouter]:
         from parley.artifacts import routes as artifact_routes
+        from parley.history.editions import Editions
         from parley.remote import routes
         from parley.remote.sync import Sync
 
+        sync = Sync(store, chats, engine.runs, links, Editions(store).supersede)
         return [
-            routes.router(services.agents, chats, engine, remote, handoffs, Sync(store, chats, engine.runs, links)),
+            routes.router(services.agents, chats, engine, remote, handoffs, sync),
             artifact_routes.router(edits),
         ]
 
