@@ -116,7 +116,7 @@ async def check(server, load):
             if run["status"] == "succeeded":
                 assert replies == [whole], f"{run['id']}: {replies}"
             else:
-                assert run["error"]["code"] == "interrupted" and whole.startswith("".join(replies)), run
+                assert (run["error"]["code"], whole.startswith("".join(replies))) == ("interrupted", True), run
             load.tally.update(["messages acknowledged", f"runs {run['status']}"])
 
 

@@ -49,6 +49,10 @@ class ServerProcess:
             self._process.wait()
 
     @property
+    def pid(self):
+        return self._process.pid
+
+    @property
     def owner(self):
         return User(self.url, read_contact(self.data).key, self._provider)
 

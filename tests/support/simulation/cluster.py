@@ -119,7 +119,7 @@ class Cluster:
         return None
 
     def sweep(self):
-        return self.spawn(lambda process: _in_background(process, process.services.sweeper.sweep()))
+        return self.spawn(lambda process: _in_background(process, process.services.sweeper.sweep))
 
     async def request(self, key, method, path, body=None, *, headers=(), leave_after=None):
         answer, unread = (
@@ -184,11 +184,11 @@ class Cluster:
 
     async def start(self, ticket):
         for _ in range(1 if self.calm else self._chance.choice((0, 1, 1, 1, 1, 1, 1, 2, 2))):
-            self.spawn(lambda process: _in_background(process, process.worker.execute(ticket)))
+            self.spawn(lambda process: _in_background(process, process.worker.execute, ticket))
 
     async def set(self, name, at):
         await self.clear(name)
-        fire = partial(self.spawn, lambda process: _in_background(process, process.services.sweeper.fire(name)))
+        fire = partial(self.spawn, lambda process: _in_background(process, process.services.sweeper.fire, name))
         self._timers[name] = self._loop.call_later((at - clock.now()).total_seconds(), fire)
 
     async def clear(self, name):
@@ -221,8 +221,8 @@ class Cluster:
         return now + seconds
 
 
-async def _in_background(process, work):
-    process.services.engine.tasks.spawn(work)
+async def _in_background(process, work, *arguments):
+    process.services.engine.tasks.spawn(work(*arguments))
 
 
 def _unwatched(work):
