@@ -39,9 +39,8 @@ def _copy_database(source: Path, target: Path) -> None:
 
 
 def _copy_new_blobs(data: Path, draft: Path) -> None:
-    for folder, subfolders, names in os.walk(data / "blobs"):
-        if Path(folder) == data / "blobs" and "transient" in subfolders:
-            subfolders.remove("transient")  # It is promised to be gone within days.
+    """Transient ones too: a run that is waiting cannot go on without its notes."""
+    for folder, _, names in os.walk(data / "blobs"):
         for path in (Path(folder, name) for name in names if not name.startswith(".")):
             if not (copy := draft / path.relative_to(data)).exists():
                 with suppress(FileNotFoundError):

@@ -19,6 +19,13 @@ from parley.core.errors import Unavailable
 from parley.core.ids import new_token
 
 _LOCK_SECONDS = 10
+_CAUSES = {
+    sqlite3.SQLITE_FULL: "the disk is full",
+    sqlite3.SQLITE_IOERR: "the disk failed, or is at a limit",
+    sqlite3.SQLITE_READONLY: "the disk or the database is read-only",
+    sqlite3.SQLITE_BUSY: "another program has locked the database",
+    sqlite3.SQLITE_CORRUPT: "the database is damaged",
+}
 _SCHEMA = """
 PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
@@ -188,5 +195,5 @@ def _row(item: Item) -> tuple[object, ...]:
 
 
 def _unavailable(error: sqlite3.Error) -> Unavailable:
-    cause = "the disk is full" if error.sqlite_errorcode == sqlite3.SQLITE_FULL else error.sqlite_errorname
+    cause = _CAUSES.get(error.sqlite_errorcode & 0xFF, error.sqlite_errorname)
     return Unavailable(f"The store cannot be used: {cause}. Try again, or tell whoever runs Parley.")
