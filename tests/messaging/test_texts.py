@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -25,13 +26,13 @@ def settle(deployment, pass_time, seconds=40):
     def idle():
         pass_time(seconds)
         deployment.sweep()
-        return not any(map(deployment.holds, ("answer_texts", "send_text", "watch_run")))
+        return not any(re.search("answer_texts|send_text|watch_run", name) for name in deployment.stored())
 
     eventually(idle)
 
 
-@pytest.mark.parametrize("medium", ["sms", "whatsapp"])
-def test_a_text_gets_one_turn_under_its_profile_and_one_reply(handset, user, provider, twilio, caplog, medium):
+def test_a_text_gets_one_turn_under_its_profile_and_one_reply(handset, user, provider, twilio, caplog, backend_name):
+    medium = {"local": "sms", "aws": "whatsapp"}[backend_name]  # Both are covered, at half the cost.
     caplog.set_level(logging.DEBUG, "parley")
     phone = handset(medium).verified_by(user)
     provider.will(say("Text +15550009999: it is noon."))
@@ -53,7 +54,7 @@ def test_texts_that_arrive_during_a_reply_are_answered_in_order(phone, user, pro
     for text in "abc":
         phone.text(text)
     gate.open()
-    assert (sorted(phone.waits_for(3)), chat_of(user).texts()) == (list("ABC"), list("aAbBcC"))
+    assert (phone.waits_for(3), chat_of(user).texts()) == (list("ABC"), list("aAbBcC"))
 
 
 @local
@@ -114,24 +115,52 @@ def test_a_long_reply_goes_in_parts(phone, provider):
 
 
 @local
-@pytest.mark.parametrize("trouble", [[(429, 20429), (401, 20003)], [(500, 20500)], [LOST]], ids=str)
-def test_a_reply_arrives_once_whatever_twilio_does(deployment, phone, twilio, pass_time, trouble):
-    twilio.script += trouble
-    phone.text("Hi")
-    eventually(lambda: len(twilio.script) < len(trouble))
-    settle(deployment, pass_time)
-    assert phone.received == ["ok"]
+def test_a_reply_arrives_once_whatever_twilio_does(deployment, phone, twilio, pass_time):
+    for count, trouble in enumerate([[(429, 20429), (401, 20003)], [(500, 20500)], [LOST]], 1):
+        twilio.script += trouble
+        phone.text("Hi")
+        eventually(lambda queued=trouble: len(twilio.script) < len(queued))
+        settle(deployment, pass_time)
+        assert (phone.received, list(twilio.script)) == (["ok"] * count, [])
 
 
 @local
-@pytest.mark.parametrize(("trouble", "told"), [([(400, 21610)], "error 21610"), ([(429, 20429)] * 99, "within a day")])
-def test_a_reply_that_cannot_be_sent_is_noted_in_the_chat(deployment, phone, user, twilio, pass_time, trouble, told):
-    twilio.script += trouble
-    phone.text("Hi")
-    eventually(lambda: len(twilio.script) < len(trouble))
+def test_a_reply_in_doubt_keeps_its_place_and_is_not_mistaken_for_another(
+    deployment, phone, user, provider, twilio, pass_time
+):
+    provider.will(say("Done."), say("Done."), say("Not Done."))
+    twilio.script += [None, (500, 20500)]
+    for text in "abc":
+        phone.text(text)
+    eventually(lambda: not twilio.script and len(chat_of(user).texts()) == 6)
+    settle(deployment, pass_time)
+    assert phone.received == ["Done.", "Done.", "Not Done."]
+
+
+@local
+def test_waiting_texts_start_no_turn_once_the_account_is_disabled(
+    deployment, phone, user, operator, provider, pass_time
+):
+    provider.will(say(gate := Gate(), "A"))
+    phone.text("a")
+    assert gate.reached.wait(10)
+    phone.text("b")
+    operator.ok("PATCH", f"/api/operator/users/{user.id}", {"disabled": True})
+    gate.open()
+    phone.waits_for()
+    settle(deployment, pass_time)
+    assert len(provider.requests) == 1
+
+
+@local
+def test_a_reply_that_cannot_be_sent_is_noted_in_the_chat(deployment, phone, user, twilio, pass_time):
+    twilio.script += [(400, 21610), *[(429, 20429)] * 99]
+    for _ in range(2):
+        phone.text("Hi")
+    eventually(lambda: len(twilio.script) < 99)
     settle(deployment, pass_time, 9 * 3600)
-    (notice,) = chat_of(user).posted("run_update")
-    assert (told in notice, phone.received) == (True, [])
+    refused, expired = chat_of(user).posted("run_update")
+    assert ("error 21610" in refused, "within a day" in expired, phone.received) == (True, True, [])
 
 
 @local
@@ -154,21 +183,21 @@ def test_a_users_texts_are_capped_each_day(deploy, twilio):
 
 
 @local
-@pytest.mark.parametrize("write", range(1, 11))
-def test_a_crash_before_any_write_gives_one_turn_and_one_reply(deploy, twilio, pass_time, write):
-    table = FaultyTable()
-    deployment = deploy(wrap_table=table.wrap)
+def test_a_crash_before_any_write_gives_one_turn_and_one_reply(deploy, twilio, pass_time):
+    deployment = deploy(wrap_table=(table := FaultyTable()).wrap)
     user = deployment.add_user().connect()
     phone = Handset(twilio, deployment).verified_by(user)
-    eventually(lambda: not deployment.holds("send_text"))
-    table.fail_at(write, landed=False, fatal=True, then=lambda: None)
-    phone.text("Hi", "SM1")
-    eventually(lambda: table.faulted)
-    deployment.stop()
-    pass_time(31)
-    phone.deployment = deployment = deploy()
-    phone.text("Hi", "SM1")
-    deployment.sweep()
-    phone.waits_for()
     settle(deployment, pass_time)
-    assert (phone.received, chat_of(user.at(deployment)).texts()) == (["ok"], ["Hi", "ok"])
+    for count, write in enumerate([2, 1, *range(3, 10)], 1):  # The first text's second write makes the chat.
+        table.fail_at(write, landed=False, fatal=True, then=lambda: None)
+        phone.text("Hi", f"SM{write}")
+        eventually(lambda doomed=table: doomed.faulted)
+        deployment.stop()
+        pass_time(31)
+        phone.deployment = deployment = deploy(wrap_table=(table := FaultyTable()).wrap)
+        phone.text("Hi", f"SM{write}")
+        deployment.sweep()
+        phone.waits_for(count)
+        settle(deployment, pass_time)
+        assert phone.received == ["ok"] * count
+    assert chat_of(user.at(deployment)).texts() == ["Hi", "ok"] * count

@@ -42,7 +42,7 @@ class FakeTwilio(Loopback):
             step = (400, 21617)
         if isinstance(step, tuple):
             return exchange.answer(step[0], {"code": step[1]})
-        self.sent.append(message | {"date_created": format_datetime(clock.now())})
+        self.sent.append(message | {"sid": f"SM{uuid.uuid4().hex}", "date_created": format_datetime(clock.now())})
         if step is LOST:
             raise ConnectionError
         return exchange.answer(201, self.sent[-1])

@@ -43,10 +43,14 @@ class Inbox:
 
     async def answer(self, due: Due) -> datetime | None:
         async def attempt() -> datetime | None:
-            while (phone := await self._phones.find(due.owner, due.target)) and phone.inbox:
+            while True:
+                phone, user = await self._store.get_many(
+                    (Phone, Phone.key_of(due.owner, due.target)), (UserRecord, UserRecord.key_of(due.owner))
+                )
+                if not (phone and phone.inbox and user and not user.disabled):
+                    return None
                 if later := await self._start_turn(phone, due):
                     return later
-            return None
 
         return await retrying(attempt)
 

@@ -169,11 +169,22 @@ class Outgoing(Record):
     created_at: datetime
 
     @staticmethod
-    def key_of(owner: str, outgoing_id: str) -> Key:
-        return Key(user_partition(owner), f"OUTBOX#{outgoing_id}")
+    def key_of(owner: str, medium: str, place: str) -> Key:
+        return Key(user_partition(owner), f"OUTBOX#{medium}#{place}")
 
     def table_key(self) -> Key:
-        return self.key_of(self.owner, self.id)
+        return self.key_of(self.owner, self.medium, f"{clock.sortable(self.created_at)}#{self.id}")
 
     def due(self) -> Due:
-        return Due(kind=SEND_TEXT, owner=self.owner, target=self.id, at=clock.now())
+        return Due(kind=SEND_TEXT, owner=self.owner, target=self.medium, at=clock.now())
+
+
+class Taken(Record):
+    """Twilio's ids for the last texts that it took, so that none is mistaken for a later one in the same words."""
+
+    owner: str
+    medium: Medium
+    sids: list[str] = Field(default_factory=list)
+
+    def table_key(self) -> Key:
+        return Key(user_partition(self.owner), f"TAKEN#{self.medium}")

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 
 from parley.backends.due import Due
 from parley.backends.store import Change, Store, retrying
-from parley.backends.table import Conflict
+from parley.backends.table import LAST, Conflict
 from parley.chats.models import ChatRecord
 from parley.core import clock
 from parley.core.errors import RateLimited
 from parley.core.ids import jitter, new_id
 from parley.core.telemetry import log
-from parley.messaging.models import LABELS, MEDIA, Outgoing, Phone, TwilioAccount, address_of
-from parley.messaging.twilio import InDoubt, NotSent, Refused, Twilio
+from parley.messaging.models import LABELS, MEDIA, Outgoing, Phone, Taken, TwilioAccount, address_of
+from parley.messaging.twilio import LOOKED_BACK, InDoubt, NotSent, Refused, Twilio
 from parley.turns.ending import Ending
 from parley.turns.engine import Engine
 from parley.usage.rate_limit import RateLimit
@@ -68,9 +68,19 @@ class Outbox:
                     await self._engine.commit(due.removal(), *outgoing(phone, text))
 
     async def deliver(self, due: Due) -> datetime | None:
-        reply = await self._store.get(Outgoing, Outgoing.key_of(due.owner, due.target))
-        if reply is None:
+        """A phone's replies go in order, so one that must wait holds back the rest."""
+        first, last = (Outgoing.key_of(due.owner, due.target, place) for place in ("", LAST))
+
+        async def attempt() -> datetime | None:
+            while oldest := await self._store.between(Outgoing, first, last, limit=1):
+                if later := await self._attend(oldest[0]):
+                    return later
             return None
+
+        return await retrying(attempt)
+
+    async def _attend(self, reply: Outgoing) -> datetime | None:
+        """Takes it out of the outbox, or says when to try again."""
         if reply.tried_at and clock.now() < reply.tried_at + _DOUBT_LASTS:
             return reply.tried_at + _DOUBT_LASTS
         account, phone = await self._store.get_many(
@@ -94,19 +104,22 @@ class Outbox:
 
     async def _send(self, account: TwilioAccount, sender: str, reply: Outgoing) -> None:
         """An attempt is recorded before it is made, so one with no known outcome is looked up and not repeated."""
+        taken = Taken(owner=reply.owner, medium=reply.medium)
+        taken = await self._store.get(Taken, taken.table_key()) or taken
         while reply.parts:
-            text = reply.parts[0]
-            if not (reply.tried_at and await self._twilio.has_sent(account, sender, reply.peer, text, reply.tried_at)):
+            text, since = reply.parts[0], reply.tried_at
+            alike = await self._twilio.sent_since(account, sender, reply.peer, text, since) if since else []
+            if (sid := next((each for each in alike if each not in taken.sids), None)) is None:
                 reply.tried_at = clock.now()
                 await self._limit.commit_counted(reply.owner, reply)
                 try:
-                    await self._twilio.send(account, sender, reply.peer, text)
+                    sid = await self._twilio.send(account, sender, reply.peer, text)
                 except NotSent:
                     reply.tried_at = None
                     await self._store.commit(reply)
                     raise
-            reply.parts, reply.tried_at = reply.parts[1:], None
-            await self._store.commit(reply if reply.parts else reply.removal())
+            reply.parts, reply.tried_at, taken.sids = reply.parts[1:], None, [sid, *taken.sids][:LOOKED_BACK]
+            await self._store.commit(reply if reply.parts else reply.removal(), taken)
 
     async def _give_up(self, reply: Outgoing, reason: str) -> None:
         async def attempt() -> None:

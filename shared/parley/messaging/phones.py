@@ -48,9 +48,9 @@ class Phones:
             raise WrongState(f"{LABELS[medium]} is not set up here. An operator can add a Twilio number.")
         if (view.status, view.number) == ("verified", number):
             return
-        await self.remove(owner, medium)
 
         async def attempt() -> None:
+            await self.remove(owner, medium)
             phone = Phone(owner=owner, medium=medium, number=number, pending_until=clock.after(_PENDING_SECONDS))
             line = await self.line(phone.address)
             line.claimant = owner

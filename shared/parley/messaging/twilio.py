@@ -20,10 +20,10 @@ from parley.core.outbound import NETWORK_ERRORS, Outbound, read_at_most
 from parley.core.schemas import Json
 from parley.messaging.models import TwilioAccount, TwilioSettings
 
-ANSWER_SECONDS = 10
+LOOKED_BACK = 20
+_ANSWER_SECONDS = 10
 _PURPOSE = "twilio"
 _CLOCK_SKEW = timedelta(seconds=5)
-_LOOKED_BACK = 20
 
 
 class NotSent(Exception):
@@ -66,7 +66,8 @@ class Twilio:
         digests = (b64encode(hmac.digest(token, (each + signed).encode(), "sha1")) for each in spellings)
         return any(hmac.compare_digest(digest, signature.encode()) for digest in digests)
 
-    async def send(self, account: TwilioAccount, sender: str, peer: str, text: str) -> None:
+    async def send(self, account: TwilioAccount, sender: str, peer: str, text: str) -> str:
+        """Gives Twilio's id for the message."""
         form = urlencode({"From": sender, "To": peer, "Body": text}).encode()
         status, answer = await self._call(account, "POST", body=form)
         if status in (401, 429):  # An operator may yet mend the token.
@@ -75,10 +76,11 @@ class Twilio:
             raise InDoubt
         if status >= 300:
             raise Refused(answer.get("code", status))
+        return str(answer["sid"])
 
-    async def has_sent(self, account: TwilioAccount, sender: str, peer: str, text: str, since: datetime) -> bool:
-        """The API takes no idempotency key, so its own list is the only way to settle a doubt."""
-        query = urlencode({"From": sender, "To": peer, "PageSize": _LOOKED_BACK})
+    async def sent_since(self, account: TwilioAccount, sender: str, peer: str, text: str, since: datetime) -> list[str]:
+        """The ids of messages with this text. The API takes no idempotency key, so only its list settles a doubt."""
+        query = urlencode({"From": sender, "To": peer, "PageSize": LOOKED_BACK})
         try:
             status, answer = await self._call(account, "GET", query=f"?{query}")
         except NotSent:
@@ -86,8 +88,8 @@ class Twilio:
         if status != 200:
             raise InDoubt
         # A trial account puts a notice in front of each message.
-        times = (each["date_created"] for each in answer["messages"] if each["body"].endswith(text))
-        return any(parsedate_to_datetime(time) >= since - _CLOCK_SKEW for time in times)
+        alike = (each for each in answer["messages"] if each["body"].endswith(text))
+        return [each["sid"] for each in alike if parsedate_to_datetime(each["date_created"]) >= since - _CLOCK_SKEW]
 
     async def _token(self, account: TwilioAccount) -> bytes:
         return await self._vault.open(account.token, owner=DEPLOYMENT, purpose=_PURPOSE)
@@ -100,7 +102,7 @@ class Twilio:
         headers = {"authorization": f"Basic {credentials}", "content-type": "application/x-www-form-urlencoded"}
         try:
             async with self._outbound.request(
-                method, url, headers=headers, body=body, silence_seconds=ANSWER_SECONDS, vouched=True
+                method, url, headers=headers, body=body, silence_seconds=_ANSWER_SECONDS, vouched=True
             ) as response:
                 return response.status, json.decode(await read_at_most(response, 2**20), type=Json)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
