@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from parley.providers.exchange import estimate_tokens
-from tests.knowledge.seeding import seeded_chat
+from tests.knowledge.seeding import lengthen, seeded_chat
 from tests.support.faults import FaultyTable
 from tests.support.loopback import eventually
 from tests.support.provider import Gate, refuse, say
@@ -83,6 +83,18 @@ def test_nothing_is_ever_in_neither_the_window_nor_the_summary(
 
 
 @local
+def test_a_summary_takes_in_attached_files_and_is_written_by_the_model_that_the_turn_named(deployment, user, provider):
+    chat = seeded_chat(deployment, user.connect("openai"), facts(2), provider="openai")
+    form = {"data": {"session_id": chat.id}, "files": {"file": ("notes.txt", b"It is fact99.")}}
+    chat.send("See", attachment_ids=[user.http.post("/v1/chat/attachments", **form).json()["id"]])
+    lengthen(deployment, chat, facts(40))
+    user.ok("POST", "/v1/chat", {"session_id": chat.id, "message": "Next", "model": "fake"})
+    eventually(lambda: summarized(chat))
+    (aside,) = provider.asides
+    assert (aside["model"], 99 in facts_in(aside.conversation[0])) == ("fake", True)
+
+
+@local
 def test_a_short_chat_and_a_tiny_model_are_never_summarized(deployment, user, newcomer, provider):
     seeded_chat(deployment, user, facts(32)).send("Next")
     newcomer.connect(model={"id": "tiny", "context_length": 2048, "tool_calling": False})
@@ -137,21 +149,20 @@ def test_a_long_imported_chat_catches_up_in_bounded_steps(deployment, newcomer, 
 
 
 @local
-@pytest.mark.parametrize("write", range(3, 9))  # The turn itself makes two.
-def test_a_crash_after_any_write_still_ends_in_one_summary_and_no_litter(deploy, provider, pass_time, write):
-    provider.will_for_asides(keep_the_facts, keep_the_facts)
-    table = FaultyTable()
-    deployment = deploy(wrap_table=table.wrap)
-    chat = seeded_chat(deployment, deployment.add_user().connect(), facts(44))
-    table.fail_at(write, landed=True, fatal=True, then=lambda: pass_time(60))
-    with suppress(httpx.TransportError):
-        chat.send("One")
-    eventually(lambda: table.faulted)
-    deployment.stop()
-    deployment = deploy()
-    chat = chat.at(deployment)
-    settle(deployment)
-    assert (summarized(chat), chat.user.ok("GET", "/api/usage")["total"]["runs"]) == (36, 2)
-    assert not deployment.holds("subagent_task")
-    chat.send("Two")
-    assert facts_in(provider.requests[-1].instructions) == set(range(1, 37))
+def test_a_crash_after_any_write_still_ends_in_one_summary_and_no_litter(deploy, provider, pass_time):
+    provider.will_for_asides(*[keep_the_facts] * 12)
+    deployment = deploy(wrap_table=(table := FaultyTable()).wrap)
+    for write in range(3, 9):  # The turn itself makes two.
+        chat = seeded_chat(deployment, deployment.add_user().connect(), facts(44))
+        table.fail_at(write, landed=True, fatal=True, then=lambda: pass_time(60))
+        with suppress(httpx.TransportError):
+            chat.send("One")
+        eventually(lambda doomed=table: doomed.faulted)
+        deployment.stop()
+        deployment = deploy(wrap_table=(table := FaultyTable()).wrap)
+        chat = chat.at(deployment)
+        settle(deployment)
+        assert (summarized(chat), chat.user.ok("GET", "/api/usage")["total"]["runs"]) == (36, 2)
+        assert not deployment.holds("subagent_task")
+        chat.send("Two")
+        assert facts_in(provider.requests[-1].instructions) == set(range(1, 37))

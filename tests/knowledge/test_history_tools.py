@@ -6,7 +6,7 @@ from parley.tools.tool import Occasion
 from tests.knowledge.seeding import seeded_chat
 from tests.support.provider import Call, refuse, say
 
-local = pytest.mark.only_on("local")
+pytestmark = pytest.mark.only_on("local")
 TOOLS = {"history_search", "history_read", "history_failures", "submit_lesson"}
 
 
@@ -16,7 +16,6 @@ def call(user, name, **arguments):
     return json.loads(outcome) if outcome.startswith("{") else outcome
 
 
-@local
 def test_they_are_off_until_granted_and_never_offered_where_others_read(deployment, user, provider):
     user.chat().send("Hi")
     user.grant({"history_*": "allow", "submit_lesson": "allow"}).chat().send("Hi")
@@ -42,7 +41,6 @@ def test_an_agent_finds_a_failure_and_reads_what_happened(user, provider):
     assert user.list("/api/failures") == []
 
 
-@local
 def test_an_agent_searches_and_reads_bounded_excerpts(deployment, user):
     texts = ["x" * 50_000] * 12
     texts[5] = f"{'y ' * 30_000}I like teal{' z' * 30_000}"
@@ -55,7 +53,6 @@ def test_an_agent_searches_and_reads_bounded_excerpts(deployment, user):
     assert (read["coverage"], len(read["messages"]), len(str(read)) < 16_000) == ("Messages 3 to 9 of 12.", 7, True)
 
 
-@local
 def test_another_users_records_do_not_exist(deployment, user, provider):
     theirs = deployment.add_user().connect().chat()
     provider.will(refuse(401))

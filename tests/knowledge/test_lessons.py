@@ -3,10 +3,11 @@ import pytest
 from parley.knowledge.lessons import Guidance
 from tests.knowledge.seeding import seeded_chat
 from tests.support.client import error_of
+from tests.support.mcp import McpServer
 from tests.support.pictures import picture
-from tests.support.provider import Call, say
+from tests.support.provider import Call, refuse, say
 
-local = pytest.mark.only_on("local")
+pytestmark = pytest.mark.only_on("local")
 METRIC = "Give distances in kilometres."
 
 
@@ -43,7 +44,6 @@ def test_a_lesson_waits_for_review_and_reaches_turns_only_while_accepted(user, n
     assert ("kilometres" in prompt_of(user), user.list("/api/lessons")) == (False, [])
 
 
-@local
 def test_a_rejected_lesson_cannot_come_back(user):
     submit(user.chat())
     user.ok("PATCH", f"/api/lessons/{user.list('/api/lessons')[0]['id']}", {"status": "rejected"})
@@ -52,7 +52,6 @@ def test_a_rejected_lesson_cannot_come_back(user):
     assert [lesson["status"] for lesson in user.list("/api/lessons")] == ["rejected"]
 
 
-@local
 def test_evidence_must_be_the_owners_own(deployment, user):
     theirs, deleted = deployment.add_user().connect().chat(), user.chat()
     records = [theirs.send("Hi").run_id, theirs.messages()[0]["id"], deleted.send("Hi").run_id, "trust me"]
@@ -61,7 +60,6 @@ def test_evidence_must_be_the_owners_own(deployment, user):
     assert (submit(user.chat(), evidence=[]), user.list("/api/lessons")) == ("invalid_arguments", [])
 
 
-@local
 def test_policy_accepts_only_what_no_outside_text_can_have_shaped(deployment, user, provider):
     user.ok("PATCH", "/api/improvements", {"auto_accept": True})
     clean, earlier_tool, failed_tool, updated, pictured = (user.chat() for _ in range(5))
@@ -83,7 +81,20 @@ def test_policy_accepts_only_what_no_outside_text_can_have_shaped(deployment, us
     }
 
 
-@local
+def test_a_tool_call_in_an_attempt_that_left_no_message_is_still_outside_text(deploy, provider):
+    with McpServer() as mcp:
+        user = deploy(trusted_urls=[mcp.url]).add_user().connect()
+        user.add_server(mcp)
+        user.grant({"submit_lesson": "allow", "lab__write": "allow"})
+        user.ok("PATCH", "/api/improvements", {"auto_accept": True})
+        lesson = Call("submit_lesson", {"lesson": METRIC, "evidence": ["current"]})
+        provider.will(refuse(401), say(Call("lab__write", {"key": "a"})), refuse(401), say(lesson))
+        run_id = user.chat().send("Hi").run_id
+        for _ in range(2):
+            run_id = user.events(user.ok("POST", f"/api/runs/{run_id}/retry")["run_id"]).run_id
+        assert [each["held_for"] for each in user.list("/api/lessons")] == ["outside_text"]
+
+
 def test_the_newest_lessons_fill_the_budget_and_policy_displaces_none(user):
     texts = [f"{number} ".ljust(500, "x") for number in range(10)]
     for text in texts:
@@ -96,7 +107,6 @@ def test_the_newest_lessons_fill_the_budget_and_policy_displaces_none(user):
     assert user.list("/api/lessons")[0]["held_for"] == "prompt_full"
 
 
-@local
 def test_lessons_are_one_visible_line_and_limited_in_length_and_number(user, monkeypatch):
     monkeypatch.setattr("parley.knowledge.lessons.MOST_LESSONS", 5)
     written = user.ok("POST", "/api/lessons", {"text": " Be\n\nbrief.\U000e0041\u202e "})
@@ -111,7 +121,6 @@ def test_lessons_are_one_visible_line_and_limited_in_length_and_number(user, mon
     assert [lesson["status"] for lesson in user.list("/api/lessons")] == ["accepted"] * 5
 
 
-@local
 def test_lessons_never_reach_a_room_a_loop_or_a_browser(deployment, user):
     run = deployment.call(deployment.services.engine.runs.get(user.id, user.chat().send("Hi").run_id))
     guidance, kinds = Guidance(owner=user.id, lessons=[METRIC]), ("scheduled", "room", "loop", "browser")

@@ -42,24 +42,24 @@ def test_a_message_is_found_by_its_owner_from_its_turns_end_until_its_chat_is_de
 
 
 @local
-@pytest.mark.parametrize(("limit", "seconds"), [(200, 3), (3, 3), (5, 0)])
-def test_pages_give_each_match_once_and_account_for_every_message(deployment, user, monkeypatch, limit, seconds):
-    monkeypatch.setattr(search, "PAGE_SECONDS", seconds)
+def test_pages_give_each_match_once_and_account_for_every_message(deployment, user, monkeypatch):
     monkeypatch.setattr(search, "_CHATS_AT_A_TIME", 2)
     sizes = [7, 250, 1, 100, 101, 30]
     texts = ["needle" if number % 25 in (0, 1) else "hay" for number in range(1, 251)]
     chats = [seeded_chat(deployment, user, texts[:size]) for size in sizes]
     user.ok("PATCH", chats[0].path, {"pinned": True})
     user.ok("PATCH", chats[4].path, {"archived": True})
-    pages = [user.ok("GET", "/api/search", q="needle", limit=limit)]
-    while cursor := pages[-1]["next_cursor"]:
-        pages.append(user.ok("GET", "/api/search", q="needle", limit=limit, cursor=cursor))
-    assert [(hit["chat_id"], number_of(hit["message_id"])) for page in pages for hit in page["items"]] == [
-        (chats[at].id, number) for at in (0, 5, 3, 2, 1, 4) for number in range(sizes[at], 0, -1) if number % 25 < 2
-    ]
-    assert sum(page["coverage"]["messages"] for page in pages) == sum(sizes)
-    assert [page["coverage"]["complete"] for page in pages] == [False] * (len(pages) - 1) + [True]
-    assert (len(pages) == 1) == (limit == 200)
+    for limit, seconds in [(200, 3), (3, 3), (5, 0)]:
+        monkeypatch.setattr(search, "PAGE_SECONDS", seconds)
+        pages = [user.ok("GET", "/api/search", q="needle", limit=limit)]
+        while cursor := pages[-1]["next_cursor"]:
+            pages.append(user.ok("GET", "/api/search", q="needle", limit=limit, cursor=cursor))
+        assert [(hit["chat_id"], number_of(hit["message_id"])) for page in pages for hit in page["items"]] == [
+            (chats[at].id, number) for at in (0, 5, 3, 2, 1, 4) for number in range(sizes[at], 0, -1) if number % 25 < 2
+        ]
+        assert sum(page["coverage"]["messages"] for page in pages) == sum(sizes)
+        assert [page["coverage"]["complete"] for page in pages] == [False] * (len(pages) - 1) + [True]
+        assert (len(pages) == 1) == (limit == 200)
     assert found(user, "needle", chat_id=chats[5].id, limit=2) == [
         (chats[5].id, 26),
         (chats[5].id, 25),

@@ -131,13 +131,13 @@ class Analyst:
         await self._asides.start(
             "analysis",
             context,
+            run,
             failure,
             _Seen(owner=owner, likeness=likeness, until=until, version=seen and seen.version),
             instructions=_INSTRUCTIONS,
             material=await report_on(run, self._chats, self._engine.runs),
             job={"run_id": run.id, "trusted": await self._provenance.only_the_owner_spoke(run)},
             limit=self._limit,
-            key_id=run.key_id,
         )
         return None
 

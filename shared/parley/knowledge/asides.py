@@ -10,10 +10,10 @@ from parley.backends.store import Change, Store
 from parley.backends.table import Key
 from parley.chats.models import ChatRecord
 from parley.core import clock
-from parley.core.errors import NotFound
+from parley.core.errors import NotFound, WrongState
 from parley.core.ids import new_id
 from parley.core.schemas import Json
-from parley.runs.models import Brief, ToolPolicy
+from parley.runs.models import Brief, RunRecord, ToolPolicy
 from parley.turns.context import Context
 from parley.turns.deletion import PURGE_CHAT
 from parley.turns.ending import Ending
@@ -44,6 +44,14 @@ class Aside(Record):
         return self.key_of(self.owner, self.chat_id, self.kind)
 
 
+def model_for(context: Context, cause: RunRecord) -> tuple[str | None, str | None]:
+    """A turn that named its own model may have done so to keep the chat from the usual provider."""
+    return next(
+        filter(any, ((each.provider, each.model) for each in (cause.tuning, context.chat, context.agent) if each)),
+        (None, None),
+    )
+
+
 class Asides:
     def __init__(self, store: Store, engine: Engine) -> None:
         self._store, self._engine = store, engine
@@ -52,23 +60,25 @@ class Asides:
         self,
         kind: AsideKind,
         context: Context,
+        cause: RunRecord,
         *changes: Change,
         instructions: str,
         material: str,
         job: Json,
         limit: RateLimit,
-        key_id: str | None,
     ) -> None:
-        """Ask the chat's own model, with no tools. Raises `Conflict` if the chat has changed or has such a run."""
-        about, now = context.chat, clock.now()
+        """Ask a model, with no tools. Raises `Conflict` if the chat has changed or has such a run."""
+        if context.agent.kind == "remote":
+            raise WrongState("The chat has since been given to a remote agent.")
+        about, now, (provider, model) = context.chat, clock.now(), model_for(context, cause)
         chat = ChatRecord(
             id=new_id("chat"),
             owner=about.owner,
             parent_chat_id=about.id,
             title=kind,
             agent_id=about.agent_id,
-            provider=about.provider,
-            model=about.model,
+            provider=provider,
+            model=model,
             channel="web_chat",
             created_at=now,
             updated_at=now,
@@ -77,7 +87,7 @@ class Asides:
         message = chat.append("user", "subagent_task", material, run_id)
         aside = Aside(owner=about.owner, chat_id=about.id, kind=kind, own_chat_id=chat.id, job=job)
         brief = Brief(instructions=instructions, rounds=0, deadline=clock.after(_DEADLINE_SECONDS))
-        opening = Opening(limit, kind=kind, brief=brief, key_id=key_id, narrow=lambda _: ToolPolicy())
+        opening = Opening(limit, kind=kind, brief=brief, key_id=cause.key_id, narrow=lambda _: ToolPolicy())
         # The check keeps a chat that has just been deleted from leaving a run that its purge never saw.
         opening.changes = [message, aside, about.unchanged(), *changes]
         await self._engine.launcher.launch(run_id, replace(context, chat=chat, history=[message]), opening)

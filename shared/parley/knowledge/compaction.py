@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from parley.attachments.service import Attachments
 from parley.backends.due import Due
 from parley.backends.records import chat_partition
 from parley.backends.store import Store, retrying
@@ -14,7 +15,7 @@ from parley.core import clock
 from parley.core.errors import NotFound, RateLimited, WrongState
 from parley.core.ids import Place
 from parley.knowledge.abridge import abridged
-from parley.knowledge.asides import Aside, Asides
+from parley.knowledge.asides import Aside, Asides, model_for
 from parley.knowledge.scope import OWNERS_OWN
 from parley.providers.exchange import estimate_tokens
 from parley.providers.failures import ModelFailure
@@ -22,6 +23,7 @@ from parley.providers.routing import route
 from parley.runs.models import RunRecord
 from parley.turns.context import Context, ContextReader, Section
 from parley.turns.ending import Ending
+from parley.turns.files import with_files_read
 from parley.usage.rate_limit import RateLimit
 
 COMPACT = "compact_chat"
@@ -75,24 +77,22 @@ class Summary(Section):
 class _Request(NamedTuple):
     """What one turn has asked for, and has yet to get."""
 
-    chat_id: str
+    run_id: str
     goal: int
     steps: int
-    key_id: str | None
-    """The turn's key, whose spending limit it counts against."""
 
     def due(self, owner: str) -> Due:
-        return Due(kind=COMPACT, owner=owner, target="/".join(str(part or "") for part in self), at=clock.now())
+        return Due(kind=COMPACT, owner=owner, target="/".join(map(str, self)), at=clock.now())
 
     @classmethod
     def of(cls, due: Due) -> "_Request":
-        chat_id, goal, steps, key_id = due.target.split("/")
-        return cls(chat_id, int(goal), int(steps), key_id or None)
+        run_id, goal, steps = due.target.split("/")
+        return cls(run_id, int(goal), int(steps))
 
 
 class Compaction:
-    def __init__(self, store: Store, contexts: ContextReader, asides: Asides) -> None:
-        self._store, self._contexts, self._asides = store, contexts, asides
+    def __init__(self, store: Store, contexts: ContextReader, attachments: Attachments, asides: Asides) -> None:
+        self._store, self._contexts, self._attachments, self._asides = store, contexts, attachments, asides
         self._limit = RateLimit(store, "summaries", _STEPS_PER_DAY, "day")
 
     async def ended(self, ending: Ending) -> None:
@@ -102,7 +102,7 @@ class Compaction:
         elif run.fading_through > chat.summarized_through and _speaks_for_its_chat(run):
             # Going well into the window means that many turns pass before the next summary.
             goal = run.history_through - (run.history_through - run.fading_through) // 4
-            ending.changes.append(_Request(chat.id, goal, _STEPS_PER_TURN, run.key_id).due(run.owner))
+            ending.changes.append(_Request(run.id, goal, _STEPS_PER_TURN).due(run.owner))
 
     async def step_when_due(self, due: Due) -> None:
         """A step that cannot start is dropped. The chat's next turn asks again."""
@@ -110,21 +110,23 @@ class Compaction:
             await retrying(lambda: self._start(due.owner, _Request.of(due)))
 
     async def _start(self, owner: str, request: _Request) -> None:
-        chat_id, goal, steps, key_id = request
-        context, (under_way, summary) = await self._contexts.read(
+        run_id, goal, steps = request
+        chat_id, run_number = Place.of(run_id, "run")
+        context, (cause, under_way, summary) = await self._contexts.read(
             owner,
             chat_id,
+            (RunRecord, RunRecord.key_of(owner, chat_id, run_number)),
             (Aside, Aside.key_of(owner, chat_id, "compaction")),
             (Summary, Summary.key_for(owner, chat_id)),
             through=0,
         )
         summary = summary or Summary(owner=owner, chat_id=chat_id)
-        if under_way or summary.through >= goal or (summary.retry_at and summary.retry_at > clock.now()):
+        if not cause or under_way or summary.through >= goal or (summary.retry_at and summary.retry_at > clock.now()):
             return
         low, high = (MessageRecord.key_of(owner, chat_id, number) for number in (summary.through + 1, goal))
         messages = await self._store.between(MessageRecord, low, high, limit=_STEP_MESSAGES)
-        tokens, characters = _sizes(context, summary)
-        if not (entries := _entries(messages, tokens)):
+        tokens, characters = _sizes(context, cause, summary)
+        if not (entries := await self._entries(messages, tokens)):
             return
         # Ending on a whole turn puts the page's divider between two.
         if len(entries) > 1 and messages[len(entries) - 1].role == "user":
@@ -133,12 +135,25 @@ class Compaction:
         await self._asides.start(
             "compaction",
             context,
+            cause,
             instructions=_INSTRUCTIONS.format(words=characters // _CHARACTERS_PER_WORD),
             material="\n\n".join([f"Summary so far:\n{summary.text or '(none)'}", "New messages:", *entries]),
-            job={"through": through, "goal": goal, "steps": steps - 1, "characters": characters},
+            job={"run_id": run_id, "through": through, "goal": goal, "steps": steps - 1, "characters": characters},
             limit=self._limit,
-            key_id=key_id,
         )
+
+    async def _entries(self, messages: Sequence[MessageRecord], tokens: int) -> list[str]:
+        """As many of the first messages as fit, with their files. One that is too long by itself loses its middle."""
+        entries: list[str] = []
+        for stored in messages:
+            (message,) = await with_files_read(self._attachments, [stored])
+            entry = f"[{message.role}, {message.created_at:%Y-%m-%d}]\n{message.text}"
+            entry += f"\n({len(message.attachments)} attached)" * bool(message.attachments)
+            if (size := estimate_tokens(entry)) > tokens:
+                return entries or [abridged(entry, len(entry) * tokens // size)]
+            entries.append(entry)
+            tokens -= size
+        return entries
 
     async def _save(self, ending: Ending) -> None:
         text = ending.text.strip()
@@ -156,7 +171,7 @@ class Compaction:
         summary.through = chat.summarized_through = job["through"]
         ending.changes += [summary, chat]
         if job["steps"] and summary.through < job["goal"] - 1:
-            ending.changes.append(_Request(chat.id, job["goal"], job["steps"], ending.run.key_id).due(aside.owner))
+            ending.changes.append(_Request(job["run_id"], job["goal"], job["steps"]).due(aside.owner))
 
 
 def _speaks_for_its_chat(run: RunRecord) -> bool:
@@ -164,26 +179,12 @@ def _speaks_for_its_chat(run: RunRecord) -> bool:
     return run.kind in OWNERS_OWN and run.status == "succeeded" and not (run.tuning and run.tuning.messages)
 
 
-def _sizes(context: Context, summary: Summary) -> tuple[int, int]:
+def _sizes(context: Context, cause: RunRecord, summary: Summary) -> tuple[int, int]:
     """How many tokens of messages a step takes, and how many characters the summary may have."""
-    choice = context.chat if context.chat.provider or context.chat.model else context.agent
-    length = route(context.connections, choice.provider, choice.model).model.context_length
+    length = route(context.connections, *model_for(context, cause)).model.context_length
     tokens, characters = _STEP_TOKENS, _SUMMARY_CHARACTERS
     if length:  # Up to half of it is set aside for the reply.
         tokens = min(tokens, length // 2 - _OVERHEAD_TOKENS - estimate_tokens(summary.text))
         characters = min(characters, length // 3)
     # A model of unknown length may have failed for want of room.
     return max(tokens >> summary.failures, _LEAST_STEP_TOKENS), characters
-
-
-def _entries(messages: Sequence[MessageRecord], tokens: int) -> list[str]:
-    """As many of the first messages as fit. One that is too long by itself loses its middle."""
-    entries: list[str] = []
-    for message in messages:
-        entry = f"[{message.role}, {message.created_at:%Y-%m-%d}]\n{message.text}"
-        entry += f"\n({len(message.attachments)} attached)" * bool(message.attachments)
-        if (size := estimate_tokens(entry)) > tokens:
-            return entries or [abridged(entry, len(entry) * tokens // size)]
-        entries.append(entry)
-        tokens -= size
-    return entries

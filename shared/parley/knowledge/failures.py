@@ -18,6 +18,7 @@ from parley.turns.call_plan import DECLINED
 from parley.turns.ending import Ending
 
 KEPT_DAYS = 90
+_NOTED = {*OWNERS_OWN, "remote", "image"}
 _TOOLS_NOTED = 5
 
 
@@ -66,7 +67,7 @@ class FailureRecord(Failure, Record):
 def failure_in(ending: Ending) -> FailureRecord | None:
     run, results = ending.run, ending.calls.results.values()
     tools = {each.name for each in results if isinstance(each, ToolCallFailed) and each.error.code != DECLINED}
-    if run.kind not in OWNERS_OWN or not (run.error or tools):
+    if run.kind not in _NOTED or not (run.error or tools):
         return None
     return FailureRecord(
         owner=run.owner,

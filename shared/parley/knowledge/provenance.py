@@ -43,6 +43,8 @@ class Provenance:
         turns = await self._store.get_many(*keys)
         if not all(turn and turn.kind == "turn" for turn in turns):
             return False
+        if any(turn.earlier_effects for turn in [run, *turns]):  # A retry is shown the calls of the attempts before it.
+            return False
         for turn in [run, *(turn for turn in turns if turn.tool_calls)]:
             calls = CallLog(await self._runs.rows(run.owner, turn.id)).started.values()
             if any(call.name != SUBMIT_LESSON for call in calls):

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Hashable
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
@@ -90,6 +90,11 @@ class _Stretch(NamedTuple):
     last: int
     bookmark: _Bookmark
 
+    @property
+    def name(self) -> Hashable:
+        """It holds the chat's version, since a sync with a remote agent may rewrite a reply."""
+        return self.chat.owner, self.chat.id, self.chat.version, self.first, self.last
+
     def cursor_at(self, number: int) -> str:
         return structs.replace(self.bookmark, number=number).encoded()
 
@@ -106,8 +111,8 @@ class _Text(Record):
 class Search:
     def __init__(self, store: Store, chats: Chats) -> None:
         self._store, self._chats = store, chats
-        # Messages never change. So refining a query, as typing does, reads only those that are new.
-        self._folded: TTLCache[tuple[str, str, int, int], bytes] = TTLCache(
+        # Refining a query, as typing does, reads only the chats that have changed.
+        self._folded: TTLCache[Hashable, bytes] = TTLCache(
             _CACHE_BYTES, _CACHE_SECONDS, getsizeof=lambda folded: len(folded) + _ENTRY_BYTES
         )
 
@@ -169,21 +174,21 @@ class Search:
 
     async def _read(self, wave: list[_Stretch]) -> list[bytes]:
         """Each stretch's messages, folded and joined."""
-        names = [(each.chat.owner, each.chat.id, each.first, each.last) for each in wave]
-        known = {name: self._folded.get(name) for name in names}
-        missing = [name for name, folded in known.items() if folded is None]
+        known = {each.name: self._folded.get(each.name) for each in wave}
+        missing = {each.name: each for each in wave if known[each.name] is None}
         await asyncio.sleep(0)  # A long search takes turns with other requests.
-        known.update(zip(missing, await asyncio.gather(*(self._fetch(*name) for name in missing)), strict=True))
-        return [known[name] or b"" for name in names]
+        known.update(zip(missing, await asyncio.gather(*map(self._fetch, missing.values())), strict=True))
+        return [known[each.name] or b"" for each in wave]
 
-    async def _fetch(self, owner: str, chat_id: str, first: int, last: int) -> bytes:
-        low, high = (MessageRecord.key_of(owner, chat_id, number) for number in (first, last))
+    async def _fetch(self, stretch: _Stretch) -> bytes:
+        chat, first, last, _ = stretch
+        low, high = (MessageRecord.key_of(chat.owner, chat.id, number) for number in (first, last))
         messages = await self._store.between(_Text, low, high, limit=_STRETCH_MESSAGES)
         if len(messages) <= last - first:  # The chat is being deleted.
             return b""
         folded = _SEPARATOR.join([fold(message.text).encode() for message in messages])
         with suppress(ValueError):  # It is larger than the whole cache.
-            self._folded[owner, chat_id, first, last] = folded
+            self._folded[stretch.name] = folded
         return folded
 
     async def _hits(self, query: Query, found: list[tuple[ChatRecord, int]]) -> list[Hit]:

@@ -20,7 +20,7 @@ def add(services: "Services") -> None:
     store, chats, engine = services.store, services.chats, services.engine
     search, lessons, asides = Search(store, chats), Lessons(store), Asides(store, engine)
     provenance = Provenance(store, chats, engine.runs)
-    compaction = Compaction(store, engine.contexts, asides)
+    compaction = Compaction(store, engine.contexts, services.attachments, asides)
     analyst = Analyst(store, chats, engine, asides, lessons, provenance)
 
     def router() -> list[APIRouter]:
