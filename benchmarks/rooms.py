@@ -42,7 +42,7 @@ def say(person, room, text):
     return person.call("POST", f"/api/rooms/{room}/messages", {"client_message_id": text, "text": text})
 
 
-async def crowd(people):
+async def crowd(server, people):
     room, total, sent_at, delays = await channel(*people), SENDERS * SENDS_EACH, {}, []
 
     async def send(person):
@@ -61,11 +61,12 @@ async def crowd(people):
         assert [seq for seq, _ in heard] == list(range(1, total + 1)), "a message was skipped"
         assert Counter(text for _, text in heard) == Counter(list(sent_at)), "a message was lost or doubled"
 
-    started = now()
+    started, cpu_before = now(), server.cpu_seconds()
     await asyncio.gather(*map(read, people[SENDERS:]), *map(send, people[:SENDERS]))
     print(f"{SENDERS} senders, each message sent twice, and {READERS} waiting readers: all {total:,} heard once by all")
     print(f"  {total / (now() - started):.0f} messages a second; median from send to reader ", end="")
     print(f"{statistics.median(delays) * 1000:.0f} ms")
+    print(f"  {(server.cpu_seconds() - cpu_before) / total * 1000:.1f} ms of the server's CPU for each message")
 
 
 async def channel_holding(store, person, count):
@@ -95,7 +96,7 @@ async def main():
         store = Store(backend.table, backend.blobs)
         people = await add_people(server, store, MEMBERS_PER_CHANNEL)
         first, last = people[0], people[-1]
-        await crowd(people[: SENDERS + READERS])
+        await crowd(server, people[: SENDERS + READERS])
 
         async def open_room(room, _):
             await first.call("GET", f"/api/rooms/{room}")

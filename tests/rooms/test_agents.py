@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from parley.core import clock
 from parley.tools.task_plan import TASK_PLAN
 from tests.support.client import error_of, message_of
 from tests.support.faults import FaultyTable
@@ -100,7 +101,7 @@ def test_it_has_only_the_tools_granted_for_the_room(deploy, provider):
 
 
 @local
-def test_who_may_add_and_remove_an_agent(ana, ben, cy):
+def test_who_may_add_and_remove_which_agents(ana, ben, cy, provider):
     room, private = channel(ana, ben, cy), ana.ok("POST", "/api/agents", {"name": "Mine"})
     assert ben.send("POST", f"{room.path}/agents", {"agent_id": private["id"]}).status_code == 404
     first, second = (room.by(ben).add_agent(handle=handle) for handle in ("a", "b"))
@@ -113,12 +114,8 @@ def test_who_may_add_and_remove_an_agent(ana, ben, cy):
         204,
         404,
     ]
-
-
-@local
-def test_a_remote_agent_cannot_join(ana, provider):
     remote = ana.ok("POST", "/api/agents", {"name": "Far", "kind": "remote", "url": provider.url})
-    assert "remote agent" in message_of(ana.send("POST", f"{channel(ana).path}/agents", {"agent_id": remote["id"]}))
+    assert "remote agent" in message_of(ana.send("POST", f"{room.path}/agents", {"agent_id": remote["id"]}))
 
 
 @local
@@ -150,20 +147,42 @@ def test_the_room_is_told_when_an_agent_cannot_answer(deploy, provider):
 
 
 @local
-@pytest.mark.parametrize("write", range(1, 9))
-def test_a_crash_before_any_write_gives_exactly_one_answer(deploy, pass_time, write):
-    table = FaultyTable()
-    deployment = deploy(wrap_table=table.wrap)
+def test_a_mention_is_held_by_the_limit_of_the_key_behind_it(ana, ben):
+    room, spent = channel(ana.connect("openai"), ben), ana.with_key("admin")
+    (key,) = (each for each in ana.list("/api/keys") if each["name"] == "admin")
+    ana.ok("PUT", f"/api/keys/{key['id']}/budget", {"daily_micros": 0})
+    room.add_agent(handle="free")
+    room.by(spent).add_agent(handle="held")
+    for count, (user, text) in enumerate([(spent, "@free"), (ben, "@held"), (ben, "@free"), (ana, "@held")], 1):
+        room.by(user).say(text)
+        answers = room.answers(count)
+    assert ["budget_exceeded" in each["text"] for each in answers] == [True, True, False, False]
+
+
+@local
+def test_a_mention_counts_against_its_senders_rate_limit(deploy, pass_time):
+    pass_time(60 - clock.now().second)
+    room = channel(signed_in(deploy(turns_per_minute=1), "Ana").connect())
+    room.add_agent()
+    sends = [("@assistant", "a"), ("@assistant", "a"), ("@assistant", "b"), ("@nobody", "c")]
+    assert [room.try_say(*each).status_code for each in sends] == [201, 200, 429, 201]
+
+
+@local
+def test_a_crash_before_any_write_gives_exactly_one_answer(deploy, pass_time):
+    deployment = deploy(wrap_table=(table := FaultyTable()).wrap)
     room = channel(signed_in(deployment, "Ana").connect())
     room.add_agent()
-    table.fail_at(write, landed=False, fatal=True, then=lambda: None)
-    room.try_say("@assistant go", "same")
-    eventually(lambda: table.faulted)
-    deployment.stop()
-    pass_time(31)
-    deployment = deploy()
-    room = room.by(room.user.at(deployment))
-    room.say("@assistant go", "same")
-    room.answers()
-    eventually(lambda: not deployment.holds("answer_mention"))
-    assert (room.texts(), room.user.ok("GET", "/api/usage")["total"]["runs"]) == (["@assistant go", "ok"], 1)
+    for write in range(1, 9):
+        table.fail_at(write, landed=False, fatal=True, then=lambda: None)
+        room.try_say("@assistant go", str(write))
+        eventually(lambda doomed=table: doomed.faulted)
+        deployment.stop()
+        pass_time(31)
+        deployment = deploy(wrap_table=(table := FaultyTable()).wrap)
+        room = room.by(room.user.at(deployment))
+        room.say("@assistant go", str(write))
+        room.answers(write)
+        eventually(lambda running=deployment: not running.holds("answer_mention"))
+        assert room.texts() == ["@assistant go", "ok"] * write
+    assert room.user.ok("GET", "/api/usage")["total"]["runs"] == write

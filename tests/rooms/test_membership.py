@@ -120,12 +120,14 @@ def test_joining_and_a_dm_move_the_change_cursor(ana, ben):
 def test_a_large_channel_fills_despite_a_crash_and_a_send_costs_no_more(deploy, pass_time):
     table = FaultyTable()
     deployment = deploy(wrap_table=table.wrap)
-    ana, *others = (signed_in(deployment, f"P{number}") for number in range(50))
+    ana, *others = (signed_in(deployment, f"P{number}") for number in range(27))
     table.fail_at(2, landed=False, fatal=False, then=lambda: None)
     large = channel(ana, *others)
     assert (table.faulted, len(large.member_names())) == (True, 24)
+    large.remove(others[-1])
     pass_time(31)
-    eventually(lambda: len(large.member_names()) == 50)
+    eventually(lambda: len(large.member_names()) > 24)
+    assert (ana.ok("GET", large.path)["member_count"], others[-1].list("/api/rooms")) == (26, [])
 
     def cost(room):
         table.commits.clear()

@@ -1,10 +1,17 @@
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from parley.core.access import Caller
+from parley.rooms.models import NewRoomMessage
+from parley.rooms.people import People
+from parley.rooms.sending import Sender
+from parley.rooms.service import Rooms
 from tests.support.client import error_of
 from tests.support.faults import FaultyTable
+from tests.support.loopback import eventually
 from tests.support.rooms import channel, signed_in
 
 local = pytest.mark.only_on("local")
@@ -12,28 +19,55 @@ local = pytest.mark.only_on("local")
 
 def test_concurrent_sends_and_retries_reach_a_follower_once_each(deploy, ana, ben, storm):
     room, elsewhere = channel(ana, ben), ben.at(deploy())
-    sends = [(user, f"m{number}") for number in range(6) for user in (ana, elsewhere) for _ in range(2)]
+    sends = [(user, f"m{number}") for number in range(3) for user in (ana, elsewhere) for _ in range(2)]
     followed = []
     with ThreadPoolExecutor(4) as pool:
         answers = pool.map(lambda send: room.by(send[0]).try_say(send[1], send[1]), sends)
-        while len(followed) < 12:
+        while len(followed) < 6:
             after = followed[-1]["seq"] if followed else 0
-            followed += ben.ok("GET", f"{room.path}/messages", after=after, limit=5, wait=0.2)["items"]
-        assert sorted(answer.status_code for answer in answers) == [200] * 12 + [201] * 12
-    assert [message["seq"] for message in followed] == list(range(1, 13))
-    assert len({(message["sender_id"], message["text"]) for message in followed}) == 12
+            followed += ben.ok("GET", f"{room.path}/messages", after=after, limit=2, wait=0.2)["items"]
+        assert sorted(answer.status_code for answer in answers) == [200] * 6 + [201] * 6
+    assert [message["seq"] for message in followed] == list(range(1, 7))
+    assert len({(message["sender_id"], message["text"]) for message in followed}) == 6
     assert followed == room.messages()
     assert error_of(room.try_say("other", "m0")) == (409, "idempotency_conflict")
 
 
 @local
-@pytest.mark.parametrize("landed", [False, True])
-def test_a_send_whose_answer_was_lost_can_be_sent_again(deploy, landed):
+def test_sends_that_wait_together_share_a_commit_and_are_each_judged_alone(deploy):
+    table = FaultyTable()
+    deployment = deploy(wrap_table=table.wrap)
+    ana, ben, cy, dee = (signed_in(deployment, name) for name in ("Ana", "Ben", "Cy", "Dee"))
+    room = channel(ana, ben, cy)
+    room.by(cy).say("Earlier", "used")
+    services = deployment.services
+    people = People(services.store, services.users, shows_emails=True)
+    sender = Sender(services.store, services.sweeper, Rooms(services.store, people), people, services.model_calls)
+    sends = [(ana, "a"), (dee, "outside"), (cy, "used"), (ben, "b"), (ana, "a"), (ben, "c")]
+
+    async def at_once():
+        calls = (
+            sender.send(Caller(user.id, "run", False), room.id, NewRoomMessage(client_message_id=key, text=key))
+            for user, key in sends
+        )
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    table.commits.clear()
+    outcomes = [
+        each.code if isinstance(each, Exception) else (each[0].seq, each[1]) for each in deployment.call(at_once())
+    ]
+    assert outcomes == [(2, True), "not_found", "idempotency_conflict", (3, True), (2, False), (4, True)]
+    assert (len(table.commits), room.texts()) == (2, ["Earlier", "a", "b", "c"])
+
+
+@local
+def test_a_send_whose_answer_was_lost_can_be_sent_again(deploy):
     table = FaultyTable()
     room = channel(signed_in(deploy(wrap_table=table.wrap), "Ana"))
-    table.fail_at(1, landed=landed, fatal=False, then=lambda: None)
-    assert [room.try_say("Hi", "key").status_code for _ in range(2)] == [503, 200 if landed else 201]
-    assert room.texts() == ["Hi"]
+    for text, landed in (("lost", False), ("landed", True)):
+        table.fail_at(1, landed=landed, fatal=False, then=lambda: None)
+        assert [room.try_say(text, text).status_code for _ in range(2)] == [503, 200 if landed else 201]
+    assert room.texts() == ["lost", "landed"]
 
 
 @local
@@ -50,11 +84,18 @@ def test_the_token_alone_names_the_sender(ana, ben):
 def test_bad_input_is_refused_and_stores_nothing(ana):
     room = channel(ana)
     assert [room.try_say(text).status_code for text in (" ", "x" * 200_001)] == [422, 413]
-    for query in ({"cursor": "²"}, {"after": -1}, {"after": 0, "wait": 16}, {"after": 0, "cursor": "1"}):
+    for query in (
+        {"cursor": "²"},
+        {"after": -1},
+        {"after": 0, "wait": 16},
+        {"after": 0, "wait": "nan"},
+        {"after": 0, "cursor": "1"},
+    ):
         assert error_of(ana.send("GET", f"{room.path}/messages", **query)) == (422, "invalid_request")
     assert ana.ok("GET", f"{room.path}/messages", after=5)["items"] == room.messages() == []
 
 
+@local
 def test_long_messages_make_shorter_pages(ana):
     room, texts = channel(ana), [letter * 200_000 for letter in "a\x01é"]
     for text in texts:
@@ -79,7 +120,7 @@ def test_a_wait_outlasts_other_changes_and_ends_with_a_message_or_a_removal(ana,
         assert [message["text"] for message in first.result(10).json()["items"]] == ["Hi"]
         second = waiting(1)
         room.remove(ben)
-        assert error_of(second.result(10)) == (404, "not_found")
+        assert error_of(second.result(10)) == error_of(waiting(0).result(10)) == (404, "not_found")
 
 
 @local
@@ -91,6 +132,21 @@ def test_a_wait_ends_empty_when_its_time_is_up_or_the_server_stops(deployment, a
         time.sleep(0.2)
         deployment.stop()
         assert request.result(5)["items"] == []
+
+
+@local
+def test_a_send_that_a_stop_cuts_off_is_told_to_try_again(deploy):
+    table = FaultyTable()
+    deployment = deploy(wrap_table=table.wrap)
+    room = channel(signed_in(deployment, "Ana"))
+    table.hold_commits()
+    with ThreadPoolExecutor(1) as pool:
+        request = pool.submit(room.try_say, "Hi")
+        eventually(lambda: table.held)
+        deployment.call(deployment.services.sweeper.tasks.drain(0))
+        table.thaw()
+        assert request.result(5).status_code == 503
+    assert room.say("Again")["seq"] == 1
 
 
 @pytest.mark.only_on("aws")

@@ -28,7 +28,7 @@ class RoomAgents:
         _, _, (roster,) = await self._rooms.enter(user_id, room_id, (Roster, Roster.key_of(room_id)))
         return roster.agents if roster else []
 
-    async def add(self, user_id: str, room_id: str, new: NewRoomAgent) -> SeatedAgent:
+    async def add(self, user_id: str, room_id: str, new: NewRoomAgent, key_id: str | None) -> SeatedAgent:
         await self._rooms.enter(user_id, room_id)
         agent = await self._agents.get(user_id, new.agent_id)
         if agent.kind == "remote":
@@ -43,6 +43,7 @@ class RoomAgents:
             tools=new.tools,
             agent_id=agent.id,
             chat_id=new_id("chat"),
+            key_id=key_id,
         )
 
         async def attempt() -> None:

@@ -82,6 +82,7 @@ class Answers:
         opening = Opening(
             self._limit,
             kind="room",
+            key_id=mention.key_id,
             origin_id=mention.name,
             prompt=_transcript(await self._messages.through(mention.room_id, mention.seq, _RECENT_MESSAGES)),
             brief=Brief(instructions="\n\n".join(filter(None, instructions))),

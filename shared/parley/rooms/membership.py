@@ -70,7 +70,11 @@ class Membership:
             # A DM whose other person has deleted their account may be left.
             if member_id != user_id or (head.kind == "dm" and head.member_count > 1):
                 _require_creator(head, user_id)
-            await self._unseat(member_id, room_id)
+            if member_id in head.joining:
+                head.joining.remove(member_id)
+                await self._store.commit(head)
+            else:
+                await self._unseat(member_id, room_id)
 
         await retrying(attempt)
 

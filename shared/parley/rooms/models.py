@@ -8,11 +8,10 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from parley.core.grants import ToolName
 from parley.core.schemas import Input, Name, Page, Schema
 from parley.rooms import limits
-from parley.rooms.people import Person
+from parley.rooms.people import ParticipantType, Person
 from parley.turns.message import Text
 
 Kind = Literal["dm", "channel"]
-ParticipantType = Literal["user", "agent"]
 Handle = Annotated[str, StringConstraints(pattern=r"^\w([\w-]{0,30}\w)?$")]
 FileName = Annotated[str, StringConstraints(min_length=1, max_length=limits.FILE_NAME_CHARACTERS)]
 _Distinct = AfterValidator(lambda names: list(dict.fromkeys(names)))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Protocol, TypeVar
 
 from pydantic import Field
 
@@ -16,6 +16,8 @@ from parley.core import clock, limits
 from parley.core.errors import NotFound
 from parley.core.schemas import Input, Page, Schema
 
+ParticipantType = Literal["user", "agent"]
+
 _SEARCHED_PER_REQUEST = 2000
 
 
@@ -24,6 +26,15 @@ class Person(Schema):
     id: str
     name: str
     email: str | None = Field(default=None, description="Withheld where anyone may sign up.")
+
+
+class _Said(Protocol):
+    sender_id: str
+    sender_type: ParticipantType
+    sender_name: str
+
+
+Said = TypeVar("Said", bound=_Said)
 
 
 class NewInvitation(Input):
@@ -79,6 +90,14 @@ class People:
     async def find(self, user_ids: Iterable[str]) -> dict[str, UserRecord]:
         found = await self._store.get_many(*((UserRecord, UserRecord.key_of(each)) for each in dict.fromkeys(user_ids)))
         return {user.id: user for user in found if user}
+
+    async def name_senders(self, messages: list[Said]) -> list[Said]:
+        """Names are looked up and not stored, so a rename or a deleted account shows in old messages too."""
+        from_people = [message for message in messages if message.sender_type == "user"]
+        users = await self.find(message.sender_id for message in from_people)
+        for message in from_people:
+            message.sender_name = name_of(users.get(message.sender_id))
+        return messages
 
     def view(self, user_id: str, user: UserRecord | None) -> Person:
         return Person(id=user_id, name=name_of(user), email=user.email if user and self._shows_emails else None)

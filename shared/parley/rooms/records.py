@@ -165,6 +165,8 @@ class SeatedAgent(RoomAgent):
     agent_id: str
     chat_id: str
     """An unlisted chat of the owner's, which holds the agent's runs for this room."""
+    key_id: str | None = None
+    """The key that added it, whose spending limit holds what other members ask of it."""
 
     def dismissal(self) -> Due:
         return Due(kind=DISMISS_AGENT, owner=self.owner_id, target=self.chat_id, at=clock.now())
@@ -191,6 +193,7 @@ class Mention(Record):
     room_id: str
     seq: int
     participant_id: str
+    key_id: str | None = None
     run_id: str | None = None
     answer: str | None = None
 

@@ -24,6 +24,7 @@ from parley.rooms.models import (
     RoomUpdate,
 )
 from parley.rooms.people import Person
+from parley.rooms.sending import Sender
 from parley.rooms.service import Rooms
 
 After = Annotated[int | None, Query(ge=0, lt=10**12, description="Gives the messages that follow this `seq`.")]
@@ -83,7 +84,7 @@ def router(rooms: Rooms, membership: Membership) -> APIRouter:
     return routes
 
 
-def message_router(messages: Messages, *, holds_requests: bool) -> APIRouter:
+def message_router(sender: Sender, messages: Messages, *, holds_requests: bool) -> APIRouter:
     routes = APIRouter(prefix="/api/rooms/{room_id}/messages", tags=["rooms"])
 
     @routes.post("", status_code=201)
@@ -91,7 +92,7 @@ def message_router(messages: Messages, *, holds_requests: bool) -> APIRouter:
         room_id: PathId, body: NewRoomMessage, caller: Runner, response: Response
     ) -> RoomMessage:
         """Send a message. The same one again answers 200."""
-        message, created = await messages.send(caller.id, room_id, body)
+        message, created = await sender.send(caller, room_id, body)
         response.status_code = 201 if created else 200
         return message
 
@@ -128,7 +129,7 @@ def agent_router(room_agents: RoomAgents, agents: Agents) -> APIRouter:
     @routes.post("/rooms/{room_id}/agents", status_code=201)
     async def add_room_agent(room_id: PathId, body: NewRoomAgent, caller: Admin) -> RoomAgent:
         """Add one of your agents to a channel. It answers whoever mentions it, and you pay."""
-        return await room_agents.add(caller.id, room_id, body)
+        return await room_agents.add(caller.id, room_id, body, caller.key_id)
 
     @routes.delete("/rooms/{room_id}/agents/{participant_id}", status_code=204)
     async def remove_room_agent(room_id: PathId, participant_id: PathId, caller: Admin) -> None:

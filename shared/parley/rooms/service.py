@@ -1,5 +1,6 @@
 """Lets members into their rooms, and shows each the rooms that they have."""
 
+import asyncio
 from typing import Any
 
 from parley.backends.records import Record
@@ -9,7 +10,7 @@ from parley.core import clock
 from parley.core.errors import InvalidRequest, NotFound
 from parley.core.schemas import Page
 from parley.rooms.models import Room
-from parley.rooms.people import People, Person, name_of
+from parley.rooms.people import People, Person
 from parley.rooms.records import Head, Seat
 
 
@@ -65,13 +66,10 @@ class Rooms:
         await retrying(attempt)
 
     async def _views(self, rooms: list[tuple[Head, Seat]]) -> list[Room]:
-        previews = [head.last_message for head, _ in rooms if head.last_message]
-        from_people = [preview for preview in previews if preview.sender_type == "user"]
-        users = await self._people.find(
-            [*(each for head, _ in rooms for each in head.pair), *(preview.sender_id for preview in from_people)]
+        users, _ = await asyncio.gather(
+            self._people.find(each for head, _ in rooms for each in head.pair),
+            self._people.name_senders([head.last_message for head, _ in rooms if head.last_message]),
         )
-        for preview in from_people:
-            preview.sender_name = name_of(users.get(preview.sender_id))
 
         def view(head: Head, seat: Seat) -> Room:
             peer = next((self._people.view(each, users.get(each)) for each in head.pair if each != seat.user_id), None)

@@ -11,6 +11,7 @@ from parley.rooms.membership import Membership
 from parley.rooms.messages import Messages
 from parley.rooms.people import People
 from parley.rooms.records import ADMIT_MEMBERS, ANSWER_MENTION, DISMISS_AGENT, EXPIRE_FILE, PURGE_ROOM
+from parley.rooms.sending import Sender
 from parley.rooms.service import Rooms
 from parley.rooms.tools import RoomTools
 from parley.usage.rate_limit import RateLimit
@@ -23,7 +24,8 @@ def add(services: "Services") -> None:
     store, sweeper, engine, settings = services.store, services.sweeper, services.engine, services.settings
     people = People(store, services.users, shows_emails="anyone" not in map(str.lower, settings.oidc_allow))
     rooms = Rooms(store, people)
-    membership, messages = Membership(store, sweeper, rooms, people), Messages(store, sweeper, rooms, people)
+    sender = Sender(store, sweeper, rooms, people, services.model_calls)
+    membership, messages = Membership(store, sweeper, rooms, people), Messages(store, rooms, people, sender)
     files = Files(store, services.backend.blobs, services.uploads.direct, rooms)
     tools = RoomTools(services.toolbox, services.tool_settings, services.providers.connections)
     agents = RoomAgents(store, engine, rooms, services.agents, tools)
@@ -46,7 +48,7 @@ def add(services: "Services") -> None:
         from parley.rooms import file_routes, people_routes, routes
 
         return [
-            routes.message_router(messages, holds_requests=services.backend.holds_requests),
+            routes.message_router(sender, messages, holds_requests=services.backend.holds_requests),
             routes.router(rooms, membership),
             routes.agent_router(agents, services.agents),
             file_routes.router(rooms, files),
