@@ -15,6 +15,7 @@ from parley.core.access import Reader, Runner
 from parley.core.events import Attachment
 from parley.core.ids import new_id
 from parley.core.schemas import HELD, PathId
+from parley.core.streaming import Download
 
 _CONTENT_HEADERS = {
     "cache-control": "private, max-age=3600",
@@ -68,6 +69,6 @@ def router(attachments: Attachments, uploads: Uploads) -> APIRouter:
         if not attachment.is_image:
             headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(attachment.name or '', safe='')}"
         content = attachments.content(caller.id, chat_id, attachment.id, variant if attachment.is_image else "full")
-        return StreamingResponse(content, media_type=attachment.mime_type, headers=headers)
+        return Download(content, media_type=attachment.mime_type, headers=headers)
 
     return routes

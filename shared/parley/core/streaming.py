@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 
-from starlette.responses import Response
+from starlette.responses import Content, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 Emit = Callable[[bytes], Awaitable[None]]
@@ -77,6 +77,22 @@ class Stream(Response):
         if self._started and self._error_frame and isinstance(error, Exception):
             return self._error_frame(error)
         raise error
+
+
+class Download(StreamingResponse):
+    """The status waits for the first bytes, so a store that is down gives an error and not an empty file."""
+
+    async def stream_response(self, send: Send) -> None:
+        rest = aiter(self.body_iterator)
+        first = await anext(rest, b"")
+
+        async def whole() -> AsyncIterator[Content]:
+            yield first
+            async for part in rest:
+                yield part
+
+        self.body_iterator = whole()
+        await super().stream_response(send)
 
 
 async def _until_disconnect(receive: Receive) -> None:

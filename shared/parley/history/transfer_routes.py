@@ -13,6 +13,7 @@ from parley.chats.service import Chats
 from parley.core import limits
 from parley.core.access import Reader, Runner
 from parley.core.schemas import HELD, Input, Name, Page, PageCursor, PageLimit, PathId
+from parley.core.streaming import Download
 from parley.history.documents import Documents, file_stem
 from parley.history.exports import Export, Exports
 from parley.history.imports import Import, Imported, Imports
@@ -132,7 +133,7 @@ def export_router(exports: Exports, documents: Documents, chats: Chats) -> APIRo
 
 def _download(content: AsyncIterator[bytes], media_type: str, name: str) -> StreamingResponse:
     headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}", "cache-control": "no-store"}
-    return StreamingResponse(_in_chunks(content), media_type=media_type, headers=headers)
+    return Download(_in_chunks(content), media_type=media_type, headers=headers)
 
 
 async def _in_chunks(content: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -11,6 +11,7 @@ from parley.attachments.forms import form_with_file, read_form
 from parley.core.access import Reader, Runner
 from parley.core.ids import new_id
 from parley.core.schemas import HELD, Page, PageCursor, PageLimit, PathId
+from parley.core.streaming import Download
 from parley.rooms import limits
 from parley.rooms.files import Files
 from parley.rooms.models import NewRoomFile, RoomFile
@@ -62,6 +63,6 @@ def router(rooms: Rooms, files: Files) -> APIRouter:
             "content-security-policy": "sandbox",
             "cache-control": "no-store",
         }
-        return StreamingResponse(files.content(file), media_type=_BYTES, headers=headers)
+        return Download(files.content(file), media_type=_BYTES, headers=headers)
 
     return routes
