@@ -44,16 +44,17 @@ def test_a_handle_is_good_only_for_its_user_and_its_agents_and_once_it_is_ready(
     assert ("Eon" in provider.requests[0].instructions, utility.seen) == (False, [])
 
 
-@pytest.mark.parametrize("withdrawn", ["assignment", "grant", "profile"])
-def test_authority_is_checked_again_after_the_approval(user, provider, utility, profile, withdrawn):
-    provider.will(browse(profile=profile, mode="state_changes_allowed"))
-    asked = user.chat().send("Go")
-    {
-        "assignment": lambda: user.ok("PATCH", f"{PROFILES}/{profile}", {"agent_ids": []}),
-        "grant": lambda: user.grant({"use_browser": "deny"}),
-        "profile": lambda: user.ok("DELETE", f"{PROFILES}/{profile}"),
-    }[withdrawn]()
-    assert (user.decide(asked, True).outcomes, utility.seen) == (["tool_unavailable"], [])
+def test_authority_is_checked_again_after_the_approval(user, provider, utility):
+    for withdraw in (
+        lambda path: user.ok("PATCH", path, {"agent_ids": []}),
+        lambda path: user.ok("DELETE", path),
+        lambda _: user.grant({"use_browser": "deny"}),
+    ):
+        profile = user.ok("POST", PROFILES, utility.profile())["id"]
+        provider.will(browse(profile=profile, mode="state_changes_allowed"), say("Sorry"))
+        asked = user.chat().send("Go")
+        withdraw(f"{PROFILES}/{profile}")
+        assert (user.decide(asked, True).outcomes, utility.seen) == (["tool_unavailable"], [])
 
 
 def test_a_start_url_is_public_and_cannot_widen_a_profile(user, provider, profile, elsewhere, trap):
@@ -79,7 +80,6 @@ def test_a_task_has_a_compatible_model_and_the_skills_for_its_site_or_by_name(de
     assert "- Later (for example.com)" in task.instructions
 
 
-@pytest.mark.only_on("local", "aws")
 def test_skills_reach_the_ordinary_turns_of_their_agents(deploy, provider):
     user = deploy(browser="off").add_user().connect()
     skill = user.ok("POST", SKILLS, {"name": "Minutes", "description": "For meetings", "instructions": "Use bullets"})

@@ -8,13 +8,13 @@ from parley.browser.sources import Endpoint
 from tests.support.aws import iam
 from tests.support.aws.template import Stack
 from tests.support.provider import say
-from tests.support.sites import browse, do
+from tests.support.sites import BILL, browse, do
 
 pytestmark = pytest.mark.only_on("aws")
 
 
 def test_a_task_runs_in_the_browser_function_on_an_agentcore_session(
-    deploy, cloud, provider, site, cdp_url, monkeypatch
+    deploy, cloud, provider, utility, cdp_url, monkeypatch
 ):
     source, named, handshakes = AgentCore(), {"browserIdentifier": "aws.browser.v1"}, []
     session = {**named, "sessionId": "01ABC"}
@@ -25,21 +25,21 @@ def test_a_task_runs_in_the_browser_function_on_an_agentcore_session(
     api.add_response("stop_browser_session", {**session, "lastUpdatedAt": "2027-01-01"}, session)
     monkeypatch.setattr("parley.aws.browser.AgentCore", lambda: source)
     monkeypatch.setattr("parley.aws.browser.Endpoint", lambda *given: handshakes.append(given[1]) or Endpoint(*given))
-    deployment = deploy(browser="agentcore", trusted_urls=[site.origin])
+    deployment = deploy(browser="agentcore", trusted_urls=[utility.origin])
     chat = deployment.add_user().connect().grant({"use_browser": "allow"}).chat()
 
     provider.will(do("get_current_datetime"))
     chat.send("The time?")
     assert deployment.functions["BrowserFunction"].instances == []
-    provider.will(browse(start_url=site.origin, mode="state_changes_allowed"), do("open"), say("Seen"))
+    profile = chat.user.ok("POST", "/api/browser/profiles", utility.profile())["id"]
+    moves = [do("sign_in"), do("download", url=f"{utility.origin}/bills/3"), say("Seen")]
+    provider.will(browse(profile=profile, mode="state_changes_allowed"), *moves)
     with api:
         events = chat.user.decide(chat.send("Go"), True)
     api.assert_no_pending_responses()
-    assert (events.outcomes, site.seen, len(deployment.functions["BrowserFunction"].instances)) == (
-        ["Seen"],
-        ["GET /"],
-        1,
-    )
+    (bill,) = chat.messages()[-1]["attachments"]
+    assert (chat.content(bill["id"]).content, len(deployment.functions["BrowserFunction"].instances)) == (BILL, 1)
+    assert "planted" not in str([provider.requests, events, deployment.stored(), cloud.executions()]).lower()
     assert len(cloud.executions()) == 3, "one for each turn and for the approval, and none for the task"
     assert "/us-east-1/bedrock-agentcore/aws4_request, SignedHeaders=host;x-amz-date" in handshakes[0]["Authorization"]
     for operation in ("StartBrowserSession", "StopBrowserSession", "ConnectBrowserAutomationStream"):

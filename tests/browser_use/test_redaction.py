@@ -22,3 +22,9 @@ def test_short_values_do_not_blot_out_ordinary_text():
     redact.learn_login("ada")
     redact.learn_cookie("en")
     assert redact("Ada, in Canada (en)") == "[hidden], in Canada (en)"
+
+
+def test_a_cookie_of_spaces_hides_nothing():
+    redact = Redactor()
+    redact.learn_cookie("%20" * 8)
+    assert redact("Plain") == "Plain"

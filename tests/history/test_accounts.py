@@ -30,6 +30,7 @@ from tests.support.deployment import LocalDeployment
 from tests.support.loopback import eventually
 from tests.support.pictures import noise, saved
 from tests.support.provider import Gate, say
+from tests.support.remote import ScriptedAgent
 
 
 def furnish(user):
@@ -56,17 +57,20 @@ def essence(chat):
     return messages, files, [fields[name] for name in ("title", "pinned", "created_at", "updated_at")]
 
 
-def test_an_account_moves_from_a_laptop_and_moves_on_again(deployment, provider, tmp_path):
-    laptop = LocalDeployment(tmp_path / "laptop", provider, openai_url=provider.url)
-    try:
-        chat, _ = furnish(owner := laptop.add_user())
-        archive, expected, agents = export_account(owner), essence(chat), owner.list("/api/agents")
-    finally:
-        laptop.stop()
+@pytest.fixture
+def laptop(provider, tmp_path):
+    yield (started := LocalDeployment(tmp_path / "laptop", provider, openai_url=provider.url))
+    started.stop()
+
+
+@pytest.mark.only_on("aws")
+def test_an_account_moves_from_a_laptop_and_back(deployment, laptop):
+    chat, _ = furnish(owner := laptop.add_user())
+    archive, expected, agents = export_account(owner), essence(chat), owner.list("/api/agents")
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
         assert not any(b"sk-test" in files.read(name) or b"parley_" in files.read(name) for name in files.namelist())
 
-    for user in (deployment.add_user(), deployment.add_user()):
+    for user in (deployment.add_user(), laptop.add_user()):
         job = import_in_parts(user, archive)
         assert (job["status"], job["progress"], job["imported"], job["problems"]) == ("succeeded", 1, 2, [])
         again = imported(user, archive)
@@ -121,6 +125,7 @@ def test_a_run_key_imports_chats_and_no_settings(user, newcomer):
     assert (report["imported"], report["problem_count"], len(newcomer.list("/api/agents"))) == (2, 5, 1)
 
 
+@pytest.mark.only_on("local")
 def test_a_file_of_several_parts_goes_in_and_out_over_many_steps(deployment, user, monkeypatch):
     monkeypatch.setattr(jobs, "STEP_SECONDS", 0)
     texts = [str(number) for number in range(100)]
@@ -231,6 +236,16 @@ def test_deleting_an_account_takes_a_half_imported_chat_too(deployment, user, mo
     assert deployment.holds("Planted")
     user.ok("DELETE", "/api/me", confirm=user.id)
     eventually(lambda: not deployment.holds("Planted"))
+
+
+@pytest.mark.only_on("local")
+def test_deleting_an_account_tells_its_remote_agent(deploy):
+    with ScriptedAgent() as agent:
+        user = deploy(trusted_urls=[agent.origin]).add_user()
+        agent.answers(chat := agent.chat_of(user), "Hi")
+        user.ok("DELETE", "/api/me", confirm=user.id)
+        (told,) = eventually(lambda: agent.got("DELETE conversations"))
+    assert told["path"] == f"/conversations/{chat.id}"
 
 
 @pytest.mark.only_on("local")

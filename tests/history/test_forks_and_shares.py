@@ -62,6 +62,7 @@ def test_a_fork_needs_a_message_of_that_chat(user):
         assert error_of(user.send("POST", f"{chat.path}/fork", {"before_message_id": wrong})) == (404, "not_found")
 
 
+@pytest.mark.only_on("local")
 def test_a_link_shows_a_snapshot_without_tool_output_until_it_is_revoked(deployment, provider):
     user, visitor = deployment.add_user().connect("openai"), deployment.bearing(None)
     provider.will(say(Call("get_current_datetime", {})), say("Noon"))

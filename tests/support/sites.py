@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 
 import pytest
 
+from parley.browser.sources import LEAN
 from tests.browser import chromium
 from tests.support.loopback import Loopback, eventually
 from tests.support.provider import Call, say
@@ -29,8 +30,8 @@ def chromium_program():
 def running_chromium():
     """The CDP address of a Chromium that could reach loopback by itself, if Parley let it."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        options = ["--headless", "--no-sandbox", "--no-first-run", "--remote-debugging-port=0"]
-        options += [f"--user-data-dir={folder}", *chromium._QUIET, *chromium._LOOPBACK_ONLY]
+        options = ["--headless", "--no-sandbox", "--no-first-run", "--disable-extensions", "--remote-debugging-port=0"]
+        options += [f"--user-data-dir={folder}", *chromium._QUIET, *chromium._LOOPBACK_ONLY, *LEAN]
         with subprocess.Popen([chromium_program(), *options, "about:blank"], stderr=subprocess.DEVNULL) as process:
             try:
                 address = Path(folder, "DevToolsActivePort")

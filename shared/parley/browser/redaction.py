@@ -10,12 +10,15 @@ from parley.core.schemas import Json
 HIDDEN = "[hidden]"
 _DISTINCTIVE = 8
 """A shorter value is also an ordinary word or number."""
+_PLAIN = re.compile(r"[A-Za-z0-9]+")
+"""These characters have no other spelling."""
 _TOKEN = re.compile(r"(?=[\w.-]*\d)[\w.-]{20,}")
 
 
 class Redactor:
     def __init__(self) -> None:
-        self._patterns: dict[str, re.Pattern[str]] = {}
+        self._clues: dict[str, str] = {}
+        """By secret, a part that every spelling has. A site may store thousands, and few are ever on a page."""
 
     def learn_login(self, *secrets: str) -> None:
         for secret in secrets:
@@ -36,13 +39,15 @@ class Redactor:
                 self._learn(token)
 
     def __call__(self, text: str) -> str:
-        for secret in sorted(self._patterns, key=len, reverse=True):  # One may hold another.
-            text = self._patterns[secret].sub(HIDDEN, text)
+        lowered = text.lower()
+        suspects = [secret for secret, clue in self._clues.copy().items() if clue in lowered]
+        for secret in sorted(suspects, key=len, reverse=True):  # One may hold another.
+            text = spellings_of(secret).sub(HIDDEN, text)
         return text
 
     def _learn(self, secret: str) -> None:
-        if secret not in self._patterns:
-            self._patterns[secret] = spellings_of(secret)
+        if secret.strip() and secret not in self._clues:
+            self._clues[secret] = max(_PLAIN.findall(secret), key=len, default="").lower()
 
 
 def spellings_of(secret: str) -> re.Pattern[str]:

@@ -45,7 +45,8 @@ class Rules:
         if self.origins is not None and call.origin not in self.origins:
             if call.navigates or call.changes_state:
                 return "it is outside the profile's origins"
-            if self._password and self._password.search(f"{call.url} {call.headers}"):
+            body = (call.body or b"").decode(errors="replace")
+            if self._password and self._password.search(" ".join([call.url, *call.headers.values(), body])):
                 return "it would take the password outside the profile's origins"
         if call.changes_state and self.read_only and not self.signing_in:
             return "the task is read-only"

@@ -23,6 +23,15 @@ _QUIET_AND_OFFLINE = [
     *("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"),
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
+_UNUSED_FEATURES = (
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "InitialWebUI", "WebUIReloadButton"),
+    *("SpareRendererForSitePerProcess", "PaintHolding", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect", "ThirdPartyStoragePartitioning"),
+    *("MediaRouter", "DialMediaRouteProvider", "OptimizationHints", "NetworkTimeServiceQuerying", "PreconnectToSearch"),
+    *("Translate", "LensOverlay", "AimEnabled"),
+)
+LEAN = ["--disable-gpu", f"--disable-features={','.join(_UNUSED_FEATURES)}"]
+"""Even headless, each window starts renderers for its own address bar. This list replaces Playwright's."""
 
 
 class Source(Protocol):
@@ -45,7 +54,7 @@ class Program:
     async def connect(self, playwright: "Playwright") -> AsyncIterator["Browser"]:
         async with await playwright.chromium.launch(
             executable_path=self.path,
-            args=_QUIET_AND_OFFLINE,
+            args=_QUIET_AND_OFFLINE + LEAN,
             chromium_sandbox=self.sandbox,
             env={name: value for name, value in os.environ.items() if not name.endswith(("_KEY", "_TOKEN"))},
         ) as browser:
