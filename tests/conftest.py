@@ -1,3 +1,4 @@
+import gc
 import os
 from datetime import timedelta
 from functools import partial
@@ -14,6 +15,9 @@ from tests.support.provider import ScriptedProvider
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+
+# With moto and every test loaded, a full collection takes a second. By default there is one every few tests.
+gc.set_threshold(50_000)
 
 # No test may find a real credential, reach a real service, or report on itself.
 for name in [name for name in os.environ if name.startswith(("PARLEY_", "AWS_")) or name.endswith("_API_KEY")]:
