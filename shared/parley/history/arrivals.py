@@ -22,7 +22,7 @@ from parley.core.errors import InvalidRequest, NotFound
 from parley.core.events import Attachment
 from parley.core.ids import Place, new_id
 from parley.core.schemas import Json
-from parley.history.filling import Batch, discard_unfinished, note_generated, safety_net
+from parley.history.filling import Batch, discard_unfinished, safety_net
 
 if TYPE_CHECKING:
     from parley.history.formats.arrival import Arrival, ArrivingFile, ArrivingMessage
@@ -124,7 +124,7 @@ class Arrivals:
                     message.attachments.append(fetched[0])
                 else:
                     message.text = f"{message.text}\n\n[{file.name or 'An image'} was not imported.]".lstrip("\n")
-            note_generated(chat, message)
+            chat.note_generated(message.attachments)
             batch.add(message)
             if batch.full or arriving.files:
                 yield through(number)

@@ -6,7 +6,7 @@ from parley.backends.due import Due
 from parley.backends.records import Record, chat_partition
 from parley.backends.store import SPILL_BYTES, Change, Store
 from parley.backends.table import MAX_COMMIT_BYTES, MAX_COMMIT_ITEMS
-from parley.chats.models import ChatRecord, MessageRecord
+from parley.chats.models import ChatRecord
 from parley.core import clock
 
 DISCARD_UNFINISHED = "discard_unfinished_chat"
@@ -46,9 +46,3 @@ class Batch:
     def take(self) -> list[Change]:
         taken, self._changes, self._bytes = self._changes, [], 0
         return taken
-
-
-def note_generated(chat: ChatRecord, message: MessageRecord) -> None:
-    """So that "make it blue" finds its image in the new chat too."""
-    if generated := [each for each in message.attachments if each.generated]:
-        chat.last_generated = generated[-1]

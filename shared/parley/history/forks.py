@@ -12,7 +12,7 @@ from parley.core import clock
 from parley.core.errors import NotFound
 from parley.core.events import Attachment
 from parley.core.ids import Place, new_id
-from parley.history.filling import Batch, note_generated, safety_net
+from parley.history.filling import Batch, safety_net
 
 ForkHook = Callable[[ChatRecord, ChatRecord], Awaitable[list[Change]]]
 
@@ -56,7 +56,7 @@ class Forks:
                 if attachment.id not in copied:
                     copied.add(attachment.id)
                     yield await self._copy_attachment(original, copy, attachment)
-            note_generated(copy, message)
+            copy.note_generated(message.attachments)
             moved = Place(copy.id, Place.of(message.id, "msg").number).id("msg")
             yield message.model_copy(update={"id": moved, "run_id": None, "version": ABSENT})
         for attachment in to_resend:

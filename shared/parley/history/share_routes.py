@@ -1,40 +1,17 @@
-"""Forks, share links and the deletion of accounts."""
+"""Share links: their owner's routes, and the public ones."""
 
-from typing import Annotated
+from fastapi import APIRouter, Response
 
-from fastapi import APIRouter, Query, Response
-from pydantic import Field
-
-from parley.accounts.users import Users
 from parley.attachments.service import Attachments
-from parley.chats.models import Chat
-from parley.core.access import Admin, Operator, Reader, Runner
-from parley.core.errors import InvalidRequest, WrongState
-from parley.core.schemas import HELD, Input, Name, Page, PageCursor, PageLimit, PathId
-from parley.history.erasure import Erasure
-from parley.history.forks import Forks
+from parley.core.access import Admin, Reader
+from parley.core.schemas import Page, PageCursor, PageLimit, PathId
 from parley.history.shares import Share, SharedChat, Shares
 
 _PUBLIC_HEADERS = {"cache-control": "no-store", "x-robots-tag": "noindex"}
 """No copy may outlive the link."""
 
 
-class NewFork(Input):
-    before_message_id: Name | None = Field(default=None, description="Without it, the whole chat is copied.")
-
-
-def fork_router(forks: Forks) -> APIRouter:
-    routes = APIRouter(prefix="/api", tags=["history"])
-
-    @routes.post("/chats/{chat_id}/fork", status_code=201, openapi_extra=HELD)
-    async def fork_chat(chat_id: PathId, caller: Runner, body: NewFork | None = None) -> Chat:
-        """Copy the messages before one into a new chat. That message's attachments are staged there, to send again."""
-        return await forks.fork(caller.id, chat_id, body.before_message_id if body else None)
-
-    return routes
-
-
-def share_router(shares: Shares, attachments: Attachments) -> APIRouter:
+def router(shares: Shares, attachments: Attachments) -> APIRouter:
     routes = APIRouter(prefix="/api", tags=["history"])
 
     @routes.post("/chats/{chat_id}/shares", status_code=201)
@@ -77,26 +54,5 @@ def share_router(shares: Shares, attachments: Attachments) -> APIRouter:
         share, image = await shares.image(token, number, position)
         content = attachments.content(share.owner, share.chat_id, image.id, "thumbnail")
         return Response(b"".join([part async for part in content]), 200, _PUBLIC_HEADERS, image.mime_type)
-
-    return routes
-
-
-def erasure_router(erasure: Erasure, users: Users) -> APIRouter:
-    routes = APIRouter(prefix="/api", tags=["accounts"])
-
-    @routes.delete("/me", status_code=204)
-    async def delete_me(caller: Admin, confirm: Annotated[str, Query(description="Your email, or your id.")]) -> None:
-        """Delete your account and all that it holds. It cannot be undone."""
-        user = await users.get(caller.id)
-        if confirm.strip().lower() not in (user.email, user.id):
-            raise InvalidRequest("confirm: give the email or the id of the account that is to be deleted.")
-        await erasure.begin(caller.id)
-
-    @routes.delete("/operator/users/{user_id}", status_code=204)
-    async def delete_user(user_id: PathId, caller: Operator) -> None:
-        """Delete another user's account and all that it holds. It cannot be undone."""
-        if user_id == caller.id:
-            raise WrongState("Delete your own account with DELETE /api/me.")
-        await erasure.begin(user_id)
 
     return routes
