@@ -1,3 +1,4 @@
+import asyncio
 import os
 import socket
 import subprocess
@@ -169,3 +170,16 @@ def test_a_link_shows_a_reply_as_it_was_before_a_sync_rewrote_it(chat, agent):
         chat.user.ok("POST", f"{chat.path}/remote/sync")
     shown = [[each["text"] for each in chat.user.list(f"/api/shared/{token}")] for token in tokens]
     assert (shown, chat.texts()) == ([["One", "First"], ["One", "Second"]], ["One", "Private"])
+
+
+@pytest.mark.only_on("local")
+def test_two_purges_of_one_chat_tell_its_agent_once(deployment, chat, agent):
+    agent.answers(chat, "Hi")
+    deleter = deployment.services.engine.deleter
+
+    async def purge_twice():
+        due = await deleter.hide(chat.user.id, chat.id)
+        await asyncio.gather(deleter.purge(due), deleter.purge(due))
+
+    deployment.call(purge_twice())
+    assert len(eventually(lambda: agent.got("DELETE conversations"))) == 1

@@ -10,7 +10,7 @@ from parley.agents.service import Agents
 from parley.backends.due import Due
 from parley.backends.records import Record, chat_partition
 from parley.backends.store import Store, retrying
-from parley.backends.table import ANY, LAST, Key
+from parley.backends.table import ANY, LAST, Conflict, Key
 from parley.chats.models import ChatRecord, MessageRecord
 from parley.chats.service import Chats
 from parley.core import clock
@@ -75,7 +75,8 @@ class Links:
         """It never waits for an agent."""
         first, last = Link.key_of(owner, chat_id, ""), Link.key_of(owner, chat_id, LAST)
         for link in await self._store.all_between(Link, first, last):
-            await self._engine.commit(_errand(FORGET, owner, chat_id, link.agent_id), link.removal())
+            with suppress(Conflict):  # Another purge of this chat has just done it.
+                await self._engine.commit(_errand(FORGET, owner, chat_id, link.agent_id), link.removal())
 
     async def hand_over(self, due: Due) -> datetime | None:
         return await self._run(due, lambda conversation: self.ensure(due.owner, conversation))
