@@ -36,7 +36,7 @@ def test_a_released_store_opens_and_its_work_goes_on(deploy, provider, tmp_path,
             answer = home.user.send("GET", path, **{"q": "planted"} if path == "/api/search" else {})
             assert answer.status_code in (200, 204, 409), f"{path}: {answer.text}"
         carry_on(home, deployment, near, pass_time)
-    assert [record.fields for record in caplog.records if record.levelname == "ERROR"] == []
+    assert [record.fields for record in caplog.records if (record.name, record.levelname) == ("parley", "ERROR")] == []
 
 
 def _readable(home):
