@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any
 
 from parley.core.telemetry import log_failure
@@ -17,9 +18,12 @@ class Tasks:
         task.add_done_callback(self._forget)
 
     async def drain(self, seconds: float) -> None:
-        """Wait for the work to end, and cancel what is left after `seconds`."""
-        if self._running:
-            _, late = await asyncio.wait(self._running, timeout=seconds)
+        """Wait for the work to end, with any that it begins, and cancel what is left after `seconds`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self._running:
+                    await asyncio.wait(self._running)
+        if late := list(self._running):
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
