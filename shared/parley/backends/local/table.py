@@ -9,6 +9,7 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ CREATE INDEX IF NOT EXISTS ordered ON items (index_pk, index_sk) WHERE index_pk 
 CREATE INDEX IF NOT EXISTS expiring ON items (expires_at) WHERE expires_at IS NOT NULL;
 """
 _GET = "SELECT * FROM items WHERE pk = ? AND sk = ?"
+_GET_MANY = "WITH wanted (pk, sk) AS (VALUES {}) SELECT items.* FROM wanted CROSS JOIN items USING (pk, sk)"
+_KEYS_A_STATEMENT = 100
 _VERSION = "SELECT version FROM items WHERE pk = ? AND sk = ?"
 _QUERY = "SELECT * FROM items WHERE pk = ? AND sk BETWEEN ? AND ? ORDER BY sk {} LIMIT ?"
 _QUERY_INDEX = """
@@ -67,7 +70,12 @@ class SqliteTable:
         return _item(rows[0]) if rows else None
 
     async def get_many(self, keys: Sequence[Key]) -> list[Item | None]:
-        return [await self.get(key) for key in keys]
+        found: dict[Key, Item] = {}
+        for start in range(0, len(keys), _KEYS_A_STATEMENT):
+            some = keys[start : start + _KEYS_A_STATEMENT]
+            rows = self._read(_GET_MANY.format(",".join(["(?, ?)"] * len(some))), list(chain.from_iterable(some)))
+            found |= {item.key: item for item in map(_item, rows)}
+        return [found.get(key) for key in keys]
 
     async def query(self, partition: str, low: str, high: str, *, limit: int, descending: bool = False) -> list[Item]:
         rows = self._read(_QUERY.format("DESC" if descending else "ASC"), (partition, low, high, limit))
