@@ -92,3 +92,10 @@ def test_stored_fields_stay_out_of_the_answers(user):
     run_id = chat.send("Hi").run_id
     answers = [user.ok("GET", chat.path), *user.list("/api/chats"), *chat.messages(), user.run(run_id), *chat.runs()]
     assert not any({"owner", "version", "generation"} & answer.keys() for answer in answers)
+
+
+def test_a_page_of_the_longest_messages_fits_what_lambda_can_return(user):
+    chat, texts = user.chat(), [f"{number}" + "語" * 199_999 for number in range(6)]
+    for stage, text in enumerate(texts):
+        user.ok("POST", f"{chat.path}/updates", {"job": "a", "stage": str(stage), "text": text})
+    assert ([len(page) for page in user.pages(f"{chat.path}/messages")], chat.texts() == texts) == ([2, 2, 2], True)

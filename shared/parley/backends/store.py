@@ -27,6 +27,8 @@ _SPILLED = "blob-"
 _READERS_GRACE_SECONDS = 300
 _CONFLICT_ATTEMPTS = 12
 _BATCH = 500
+_PAGE_BYTES = 2**20
+"""A page ends with the item that passes this. Lambda returns 6 MB at most, and escaping can triple a text."""
 
 
 class Store:
@@ -64,9 +66,15 @@ class Store:
     ) -> Page[Any]:
         low, high = _page_range(prefix.sort, cursor, descending)
         items = await self._table.query(prefix.partition, low, high, limit=limit + 1, descending=descending)
-        records = [await self._decode(kind, item) for item in items[:limit]]
-        next_sort = items[limit].key.sort.removeprefix(prefix.sort) if len(items) > limit else None
-        return _page(records, next_sort)
+        records: list[R] = []
+        room = _PAGE_BYTES
+        for item in items:
+            if len(records) == limit or room < 0:
+                return _page(records, item.key.sort.removeprefix(prefix.sort))
+            item.body = await self._body(item)
+            room -= len(item.body)
+            records.append(await self._decode(kind, item))
+        return _page(records, None)
 
     async def index_page(
         self, kind: type[R], partition: str, limit: int, cursor: str | None, *, descending: bool = False
@@ -143,9 +151,11 @@ class Store:
         expires_at = int(expiry.timestamp()) if expiry else None
         return Put(Item(key, version, body, record.index_key(), expires_at), record.version)
 
+    async def _body(self, item: Item) -> bytes:
+        return item.body or b"".join([part async for part in self._blobs.get(_blob_name(item.key, item.version))])
+
     async def _decode(self, kind: type[R], item: Item) -> R:
-        body = item.body or b"".join([part async for part in self._blobs.get(_blob_name(item.key, item.version))])
-        record = kind.model_validate_json(body)
+        record = kind.model_validate_json(await self._body(item))
         record.version = item.version
         return record
 

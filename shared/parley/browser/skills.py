@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from parley.agents.service import Agents
 from parley.backends.records import Record, user_partition
 from parley.backends.store import Store, retrying
-from parley.backends.table import Key
+from parley.backends.table import LAST, Key
 from parley.browser.library import READ_SKILL, Library, SkillSummary
 from parley.core import limits
 from parley.core.errors import InvalidRequest, NotFound
@@ -40,6 +40,9 @@ class Skills:
 
     async def page(self, owner: str, limit: int, cursor: str | None) -> Page[Skill]:
         return await self._store.page(SkillRecord, SkillRecord.key_of(owner), limit, cursor)
+
+    async def all(self, owner: str) -> list[SkillRecord]:
+        return await self._store.all_between(SkillRecord, SkillRecord.key_of(owner), SkillRecord.key_of(owner, LAST))
 
     async def get(self, owner: str, skill_id: str) -> SkillRecord:
         skill = await self._store.get(SkillRecord, SkillRecord.key_of(owner, skill_id))

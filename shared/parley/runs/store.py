@@ -9,6 +9,8 @@ from parley.core.schemas import Page
 from parley.runs.log import LAST_ROW, Row
 from parley.runs.models import Run, RunRecord
 
+_LAST_RUN = 10**10 - 1
+
 
 class Runs:
     def __init__(self, store: Store) -> None:
@@ -25,6 +27,11 @@ class Runs:
 
     async def page(self, owner: str, chat_id: str, limit: int, cursor: str | None) -> Page[Run]:
         return await self._store.page(RunRecord, RunRecord.key_of(owner, chat_id), limit, cursor, descending=True)
+
+    async def latest(self, owner: str, chat_id: str, count: int) -> list[RunRecord]:
+        """Newest first."""
+        first, last = (RunRecord.key_of(owner, chat_id, number) for number in (0, _LAST_RUN))
+        return await self._store.between(RunRecord, first, last, limit=count, descending=True)
 
     async def rows(self, owner: str, run_id: str, first: int = 0) -> list[Row]:
         return await self._store.all_between(Row, Row.key_of(owner, run_id, first), Row.key_of(owner, run_id, LAST_ROW))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from parley.accounts.users import ProfileUpdate
 from parley.agents.models import DEFAULT_AGENT, Agent, AgentRecord, AgentUpdate, Kind
 from parley.backends.table import LAST
-from parley.browser.skills import MOST_SKILLS, Skill, Skills
+from parley.browser.skills import Skill, Skills
 from parley.core.errors import InvalidRequest, NotFound, UrlNotAllowed
 from parley.core.schemas import Json
 from parley.history.sections import AccountSection, FindChat
@@ -120,7 +120,7 @@ def _skills(services: "Services") -> AccountSection:
     skills = Skills(services.store, services.agents)
 
     async def dump(owner: str) -> list[Json]:
-        saved = (await skills.page(owner, MOST_SKILLS, None)).items
+        saved = await skills.all(owner)
         return [each.model_dump(mode="json", include=set(Skill.model_fields)) for each in saved]
 
     async def has_agent(owner: str, agent_id: str) -> bool:
@@ -133,7 +133,7 @@ def _skills(services: "Services") -> AccountSection:
 
         new = NewSkill(**_only(item, NewSkill.model_fields))
         new.agent_ids = [each for each in new.agent_ids if await has_agent(owner, each)]
-        if all(known.name != new.name for known in (await skills.page(owner, MOST_SKILLS, None)).items):
+        if all(known.name != new.name for known in await skills.all(owner)):
             await skills.create(owner, new)
 
     return AccountSection("skills", dump, restore)

@@ -13,7 +13,7 @@ from parley.core.access import Caller
 from parley.core.errors import WrongState
 from parley.core.schemas import Schema
 from parley.providers.failures import ModelFailure
-from parley.runs.models import RunRecord
+from parley.runs.store import Runs
 
 _SUMMARIZE = (
     "Summarize the conversation that follows, in its own language. On the first line write a title of at most eight"
@@ -24,6 +24,7 @@ _SUGGEST = (
     " own voice and language. At most 15 words, with no quotation marks and nothing else."
 )
 _MESSAGE_CHARACTERS = 1500
+_RUNS_SEARCHED = 10
 _DECORATION = "#*_`\"'“”‘’ \t"  # noqa: RUF001
 
 
@@ -72,9 +73,7 @@ class Assistance:
         recent = await self._chats.recent(caller.id, chat.id, messages)
         if not recent:
             raise WrongState("This session has no messages yet.")
-        runs = (
-            await self._store.page(RunRecord, RunRecord.key_of(caller.id, chat.id), 10, None, descending=True)
-        ).items
+        runs = await Runs(self._store).latest(caller.id, chat.id, _RUNS_SEARCHED)
         used = next((run for run in runs if run.kind == "turn" and run.provider and run.model), None)
         call = await self._gateway.open(caller, f"{used.model}@{used.provider}" if used else None)
         transcript = "\n\n".join(f"{message.role}: {message.text[:_MESSAGE_CHARACTERS]}" for message in recent)

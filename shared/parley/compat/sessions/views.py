@@ -81,22 +81,22 @@ class SessionViews:
         run_id = chat.active_run_id
         messages, runs, summary, rows = await asyncio.gather(
             self._chats.recent(owner, chat.id, _MOST_HYDRATED, through=chat.message_count),
-            self._engine.runs.page(owner, chat.id, _MOST_HYDRATED, None),
+            self._engine.runs.latest(owner, chat.id, _MOST_HYDRATED),
             self._store.get(StoredSummary, StoredSummary.key_of(owner, chat.id)),
             self._engine.runs.rows(owner, run_id) if run_id else asyncio.sleep(0, []),
         )
         in_flight, shown = None, {message.run_id for message in messages}
-        if run := next((run for run in runs.items if run.id == run_id and rows), None):
+        if run := next((run for run in runs if run.id == run_id and rows), None):
             tail = text_of(rows)[-_TAIL_CHARACTERS:]
             in_flight = InFlight(run_id=run.id, status=run.status, seq=_seq(run, rows[-1].end), partial_output=tail)
-        usage = sum((run.usage for run in runs.items if run.id in shown), Usage())
+        usage = sum((run.usage for run in runs if run.id in shown), Usage())
         return OpenedSession(**dict(_session(chat, summary)), messages=list(messages), usage=usage, in_flight=in_flight)
 
     async def status(self, owner: str, chat: Chat, since: int) -> SessionStatus:
         """From what is saved, so it is at most a second behind a stream, and nothing in it is ever taken back."""
         if chat.active_run_id:
             await self._engine.supervisor.settle(owner, chat.active_run_id)
-        run = next(iter((await self._engine.runs.page(owner, chat.id, 1, None)).items), None)
+        run = next(iter(await self._engine.runs.latest(owner, chat.id, 1)), None)
         if run is None:
             return SessionStatus(status="idle", seq=0, deltas=[])
         rows, seen = await self._engine.runs.rows(owner, run.id), max(0, since - _seq(run, 0))
