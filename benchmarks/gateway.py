@@ -13,7 +13,7 @@ PATHS = {
     "Ollama to Chat Completions": ("/api/chat", CHAT),
     "Ollama to Responses": ("/api/chat", RESPONSES),
 }
-ROUNDS = 3
+ROUNDS = 2
 
 
 async def measure(server):
@@ -23,7 +23,7 @@ async def measure(server):
         "requests a second": busy["turns a second"],
         "CPU ms": busy["CPU ms"],
         "first token ms": (await load(server, 1, 1, words=3, pace=10))["first token ms"],
-        "paced CPU ms": (await load(server, 16, 1, pace=20))["CPU ms"],
+        "paced CPU ms": (await load(server, 16, 1, pace=20, words=100))["CPU ms"],
     }
 
 

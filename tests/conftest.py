@@ -52,6 +52,16 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("backend_name", marker.args if marker else ["local"] if local_only else BACKENDS)
 
 
+def pytest_collection_modifyitems(items):
+    """A crash just before a write leaves what a crash just after the one before does, so slow moto is spared them."""
+
+    def repeats_another(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        return given.get("backend_name") == "aws" and given.get("landed") is False
+
+    items[:] = [item for item in items if not repeats_another(item)]
+
+
 @pytest.fixture
 def cloud():
     """An empty stack in moto."""

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+from parley.browser.sources import LEAN
+
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 _LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -17,7 +19,7 @@ def find():
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=find(), args=_QUIET + _LOOPBACK_ONLY + _FAKE_MICROPHONE)
+    return playwright.chromium.launch(executable_path=find(), args=LEAN + _QUIET + _LOOPBACK_ONLY + _FAKE_MICROPHONE)
 
 
 def install():

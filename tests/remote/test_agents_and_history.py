@@ -1,6 +1,5 @@
 import asyncio
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.client import Chat, error_of
-from tests.support.loopback import eventually
+from tests.support.loopback import eventually, free_port
 from tests.support.provider import CUT, Gate, say
 from tests.support.remote import CHECKLIST, call_back
 
@@ -100,8 +99,7 @@ def test_an_import_or_a_fork_hands_over_its_history_and_a_deletion_is_told_until
 
 
 def test_the_example_agent_keeps_a_list(deploy):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     deployment = deploy(trusted_urls=[url := f"http://127.0.0.1:{port}"])
     user, environment = deployment.add_user(), os.environ | {"PARLEY_URL": deployment.url, "AGENT_SECRET": "s"}
     with subprocess.Popen([sys.executable, EXAMPLE, str(port)], env=environment, stdout=subprocess.DEVNULL) as running:

@@ -2,9 +2,19 @@
 
 import email
 import json
+import secrets
+import socket
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def free_port():
+    """Below the range that the system hands out, or another test's server could take it before its own binds it."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 10_000 + secrets.randbelow(20_000))) as probe:
+            return probe.getsockname()[1]
 
 
 def eventually(probe, seconds=15):

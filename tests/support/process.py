@@ -1,7 +1,6 @@
 """The installed `parley` command, in processes of its own."""
 
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ import httpx
 
 from parley.local.contact import read_contact
 from tests.support.client import User
-from tests.support.loopback import eventually
+from tests.support.loopback import eventually, free_port
 
 PARLEY = str(Path(sys.executable).with_name("parley"))
 
@@ -18,8 +17,7 @@ PARLEY = str(Path(sys.executable).with_name("parley"))
 class ServerProcess:
     def __init__(self, folder, provider):
         self.data, self.log, self._provider, self._process = folder / "data", folder / "server.log", provider, None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {
             **os.environ,

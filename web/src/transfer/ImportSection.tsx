@@ -71,8 +71,9 @@ function ImportItem({ job }: { job: Import }) {
   const forget = useChange(() => forgetImport(job.id), IMPORTS, CHATS);
   const name = job.name ?? "A file";
   const running = job.status === "running";
-  // An import also brings agents and settings, so whatever is on screen is read again when it ends.
-  useEffect(() => (running ? () => void changed([]) : undefined), [running]);
+  const ended = !running && job.status !== "uploading";
+  // It also brings agents and settings, so all that is on screen is read again. A quick one is never seen running.
+  useEffect(() => void (ended && changed([])), [ended]);
   const stop = () => forget.mutate(undefined, orToast);
   return (
     <Item
