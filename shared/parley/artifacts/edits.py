@@ -6,7 +6,7 @@ from typing import Protocol
 from pydantic import ValidationError
 
 from parley.artifacts.board import Board
-from parley.artifacts.envelope import Artifact, acceptable
+from parley.artifacts.envelope import Artifact
 from parley.backends.changes import note_change
 from parley.backends.store import Change, Store, retrying
 from parley.chats.models import ChatRecord, MessageRecord
@@ -92,9 +92,9 @@ class Edits:
     ) -> tuple[ChatRecord, MessageRecord, Board, Artifact]:
         chat = await self._chats.get(owner, Place.of(message_id, "msg").chat_id)
         board, message = await Board.of(self._store, owner, chat.id), await self._chats.message(owner, message_id)
-        found = next((each for each in acceptable(message.artifacts) if each["id"] == artifact_id), None)
+        found = next((each for each in message.artifacts if each["id"] == artifact_id), None)
         if found is None:
             raise NotFound("artifact", artifact_id)
         if found["revision"] != revision or board.has_later(message_id, artifact_id):
             raise StaleRevision
-        return chat, message, board, Artifact.model_validate(found)
+        return chat, message, board, Artifact.model_construct(**found)  # It was checked as it arrived.

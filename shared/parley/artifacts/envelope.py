@@ -32,8 +32,10 @@ def _inert(value: object, *, keys_too: bool, depth: int = 0) -> None:
     """A state's keys are a table's columns and a form's fields, which may well be called `script`."""
     if depth > _DEEPEST:
         raise ValueError(f"it is nested more than {_DEEPEST} deep")
-    if isinstance(value, str) and _CODE.search(value):
-        raise ValueError("it holds HTML or a script that a page could run")
+    if isinstance(value, str):
+        if ("<" in value or ":" in value) and _CODE.search(value):
+            raise ValueError("it holds HTML or a script that a page could run")
+        return
     if isinstance(value, dict) and keys_too and any(map(_CODE_KEY.fullmatch, value)):
         raise ValueError("it has a field for HTML or a script")
     for each in [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else ():

@@ -13,7 +13,7 @@ from typing import Any
 from rich.console import Console
 
 from parley.cli.client import Client, Refused, RunEvent
-from parley.cli.render import PlainReply, ReplyView, TerminalReply, markdown, printable
+from parley.cli.render import PlainReply, ReplyView, printable
 from parley.cli.tool_activity import activity_line, ask_approval
 from parley.core import limits
 from parley.core.ids import new_token
@@ -54,6 +54,8 @@ class Conversation:
         return chat
 
     async def recap(self, chat: dict[str, Any]) -> None:
+        from parley.cli.terminal import markdown
+
         """Show the end of the chat, and follow a reply that is still being written."""
         self.note(f"{chat['title']} ({chat['id']})\n")
         for message in (await self.client.call("GET", "chats", chat["id"], "messages", limit=_MESSAGES_SHOWN))["items"]:
@@ -92,6 +94,13 @@ class Conversation:
         except Refused as refusal:
             raise Refused(f"{path}: {refusal}") from None
 
+    def _view(self) -> ReplyView:
+        if not self.out.is_terminal:
+            return PlainReply(self.out)
+        from parley.cli.terminal import TerminalReply
+
+        return TerminalReply(self.out)
+
     async def _save_images(self, attachments: list[dict[str, Any]]) -> None:
         """A terminal cannot show them, so they go to a file that a viewer can open."""
         for image in attachments:
@@ -103,7 +112,7 @@ class Conversation:
 
     async def _show(self, events: AsyncIterator[RunEvent]) -> str:
         run_id: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        view: ReplyView = TerminalReply(self.out) if self.out.is_terminal else PlainReply(self.out)
+        view = self._view()
         with closing(view), self._ctrl_c_cancels(run_id):
             async for event in events:
                 if not run_id.done():

@@ -6,6 +6,8 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from parley.core.limits import TOOL_RESULT_CHARACTERS
+
 _UNREAD = "script, style, noscript, template, svg, iframe, nav, footer, aside, button, select, [hidden]"
 _BLOCKS = {"p", "div", "section", "article", "header", "tr", "br", "blockquote", "dt", "dd", "figcaption", "table"}
 _MARKS = {"li": "\n- ", "td": " | ", "th": " | ", **{f"h{level}": f"\n\n{'#' * level} " for level in range(1, 7)}}
@@ -21,8 +23,19 @@ def readable_text(html: str | bytes, url: str) -> str:
     for unread in reversed(page.css(_UNREAD)):
         unread.decompose()
     content = page.css_first("main") or page.body
-    text = re.sub(r" *\n *", "\n", re.sub(r" +", " ", "".join(_pieces(content, url)) if content else ""))
+    text = re.sub(
+        r" *\n *", "\n", re.sub(r" +", " ", "".join(_within_a_result(_pieces(content, url))) if content else "")
+    )
     return heading + re.sub(r"\n{3,}", "\n\n", text).strip().replace(_KEPT_SPACE, " ")
+
+
+def _within_a_result(pieces: Iterator[str]) -> Iterator[str]:
+    """The rest of a long page would be cut from the result, so it is not worth turning into text."""
+    room = TOOL_RESULT_CHARACTERS
+    for piece in pieces:
+        yield piece
+        if (room := room - len(piece.strip())) < 0:
+            return
 
 
 def _pieces(root: LexborNode, url: str) -> Iterator[str]:

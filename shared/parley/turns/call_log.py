@@ -36,5 +36,7 @@ def for_model(result: Result) -> str:
 
 def bounded(text: str, characters: int) -> str:
     return (
-        text if len(text) <= characters else f"{text[:characters]}\n[Cut: {len(text) - characters:,} more characters]"
+        text
+        if len(text) <= characters
+        else f"{text[:characters]}\n[Cut: at least {len(text) - characters:,} more characters]"
     )
