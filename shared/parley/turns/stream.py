@@ -1,5 +1,6 @@
 """Sends a run's events as server-sent events."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Literal
 
@@ -17,6 +18,7 @@ def stream_of(
 ) -> Stream:
     async def produce(emit: Emit) -> None:
         render = ai_sdk.Chunks(run_id).frames if form == "ai-sdk" else lambda batch: _frames(run_id.encode(), batch)
+        await asyncio.sleep(0)  # Lets the provider's request leave first, since the first word waits for it.
         # A stream opens with a byte even when it has no event yet: Lambda hangs on an empty body.
         await emit(render(await anext(batches)) or COMMENT)
         async for batch in batches:
