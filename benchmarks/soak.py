@@ -1,4 +1,4 @@
-"""1,000 paced streams at once in one process, beside clients that have stopped reading: `soak.py [MINUTES]`."""
+"""1,000 paced streams at once in one process, beside clients that have stopped reading. Its argument is minutes."""
 
 import asyncio
 import itertools
