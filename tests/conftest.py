@@ -10,8 +10,10 @@ from hypothesis import settings
 from parley.core import clock
 from tests.support.deployment import LocalDeployment
 from tests.support.loopback import Trap
+from tests.support.mcp import McpServer
 from tests.support.process import ServerProcess
 from tests.support.provider import ScriptedProvider
+from tests.support.remote import ScriptedAgent
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
@@ -76,6 +78,18 @@ def provider():
     with ScriptedProvider() as scripted:
         yield scripted
     assert scripted.objections == [], "a real provider would have refused a request"
+
+
+@pytest.fixture
+def mcp():
+    with McpServer() as server:
+        yield server
+
+
+@pytest.fixture
+def agent():
+    with ScriptedAgent() as scripted:
+        yield scripted
 
 
 @pytest.fixture

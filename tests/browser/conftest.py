@@ -3,7 +3,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.chromium import launch
 from tests.browser.tab import DESKTOP, Tab
-from tests.support.remote import ScriptedAgent
 
 expect.set_options(timeout=20_000)
 
@@ -39,9 +38,3 @@ def tab(deployment, user, new_tab):
     opened = new_tab(deployment.url).visit(key=user.key)
     expect(opened.composer).to_be_focused()
     return opened
-
-
-@pytest.fixture
-def agent():
-    with ScriptedAgent() as scripted:
-        yield scripted

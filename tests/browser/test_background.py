@@ -5,14 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.mcp import McpServer, write
+from tests.support.mcp import write
 from tests.support.provider import Call, Gate, say
-
-
-@pytest.fixture
-def mcp():
-    with McpServer() as server:
-        yield server
 
 
 @pytest.fixture

@@ -3,14 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.mcp import McpServer, OAuthMcpServer, places, read, tool, write
+from tests.support.mcp import OAuthMcpServer, places, read, tool, write
 from tests.support.provider import Call, Gate, say
-
-
-@pytest.fixture
-def mcp():
-    with McpServer() as server:
-        yield server
 
 
 @pytest.fixture

@@ -2,18 +2,12 @@ import openai
 import pytest
 
 from tests.support.client import error_of, message_of
-from tests.support.mcp import McpServer, text_result, tool
+from tests.support.mcp import text_result, tool
 from tests.support.provider import DONE, Call, Gate, chunk, raw, say
 
 local = pytest.mark.only_on("local")
 WEATHER = {"type": "function", "function": {"name": "weather", "parameters": {"type": "object", "properties": {}}}}
 CORE = {"get_current_datetime", "fetch_page"}
-
-
-@pytest.fixture
-def mcp():
-    with McpServer() as server:
-        yield server
 
 
 @pytest.fixture

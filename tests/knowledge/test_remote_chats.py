@@ -3,15 +3,8 @@ import pytest
 from parley.knowledge.analysis import DELAY_SECONDS
 from tests.support.loopback import eventually
 from tests.support.provider import refuse
-from tests.support.remote import ScriptedAgent
 
 pytestmark = pytest.mark.only_on("local")
-
-
-@pytest.fixture
-def agent():
-    with ScriptedAgent() as scripted:
-        yield scripted
 
 
 @pytest.fixture

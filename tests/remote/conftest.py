@@ -1,13 +1,5 @@
 import pytest
 
-from tests.support.remote import ScriptedAgent
-
-
-@pytest.fixture
-def agent():
-    with ScriptedAgent() as scripted:
-        yield scripted
-
 
 @pytest.fixture
 def deployment(deploy, agent):

@@ -1,13 +1,5 @@
 import pytest
 
-from tests.support.mcp import McpServer
-
-
-@pytest.fixture
-def mcp():
-    with McpServer() as server:
-        yield server
-
 
 @pytest.fixture
 def deployment(deploy, mcp):

@@ -1,7 +1,5 @@
 """Uploading a chat's images, and fetching them back."""
 
-from urllib.parse import quote
-
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 
@@ -65,10 +63,9 @@ def router(attachments: Attachments, uploads: Uploads) -> APIRouter:
         chat_id: PathId, attachment_id: PathId, caller: Reader, variant: Variant = "full"
     ) -> StreamingResponse:
         """The image or its thumbnail. Any other file comes as a download."""
-        attachment, headers = await attachments.get(caller.id, chat_id, attachment_id), dict(_CONTENT_HEADERS)
-        if not attachment.is_image:
-            headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(attachment.name or '', safe='')}"
+        attachment = await attachments.get(caller.id, chat_id, attachment_id)
         content = attachments.content(caller.id, chat_id, attachment.id, variant if attachment.is_image else "full")
-        return Download(content, media_type=attachment.mime_type, headers=headers)
+        save_as = None if attachment.is_image else attachment.name or ""
+        return Download(content, attachment.mime_type, _CONTENT_HEADERS, save_as=save_as)
 
     return routes

@@ -7,7 +7,7 @@ from msgspec import Raw, Struct, json
 
 from parley.compat.gateway import Meter
 from parley.core.outbound import NETWORK_ERRORS, read_at_most
-from parley.core.sse import SseParser
+from parley.core.sse import DONE, SseParser
 from parley.core.streaming import EVENT_STREAM, Emit
 from parley.providers import chat_completions, responses
 from parley.providers.catalog import Wire
@@ -54,7 +54,7 @@ class Frames(Protocol):
 
 class CompletionFrames:
     def __init__(self, *, wants_usage: bool) -> None:
-        self.ended, self.last, self._wants_usage = False, b"data: [DONE]\n\n", wants_usage
+        self.ended, self.last, self._wants_usage = False, DONE, wants_usage
 
     def relayed(self, frames: list[bytes], meter: Meter) -> bytes:
         kept: list[bytes] = []

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from urllib.parse import quote
 
 from starlette.responses import Content, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
@@ -81,6 +82,14 @@ class Stream(Response):
 
 class Download(StreamingResponse):
     """The status waits for the first bytes, so a store that is down gives an error and not an empty file."""
+
+    def __init__(
+        self, content: AsyncIterator[bytes], media_type: str, headers: Mapping[str, str], *, save_as: str | None
+    ) -> None:
+        """With `save_as`, a browser saves it under that name, and never shows it."""
+        super().__init__(content, media_type=media_type, headers=headers)
+        if save_as is not None:
+            self.headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(save_as, safe='')}"
 
     async def stream_response(self, send: Send) -> None:
         rest = aiter(self.body_iterator)

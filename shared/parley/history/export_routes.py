@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from typing import Annotated, Literal
-from urllib.parse import quote
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
@@ -74,8 +73,7 @@ def router(exports: Exports, documents: Documents, chats: Chats) -> APIRouter:
 
 
 def _download(content: AsyncIterator[bytes], media_type: str, name: str) -> StreamingResponse:
-    headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}", "cache-control": "no-store"}
-    return Download(_in_chunks(content), media_type=media_type, headers=headers)
+    return Download(_in_chunks(content), media_type, {"cache-control": "no-store"}, save_as=name)
 
 
 async def _in_chunks(content: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

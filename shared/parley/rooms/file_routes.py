@@ -1,7 +1,7 @@
 """Uploading a room's files, and fetching them back."""
 
 import re
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
@@ -58,11 +58,7 @@ def router(rooms: Rooms, files: Files) -> APIRouter:
     async def get_room_file_content(room_id: PathId, file_id: PathId, caller: Reader) -> StreamingResponse:
         """The file, always as a download. No browser shows it as a page, or keeps it past a member's removal."""
         file = await files.get(caller.id, room_id, file_id)
-        headers = {
-            "content-disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
-            "content-security-policy": "sandbox",
-            "cache-control": "no-store",
-        }
-        return Download(files.content(file), media_type=_BYTES, headers=headers)
+        headers = {"content-security-policy": "sandbox", "cache-control": "no-store"}
+        return Download(files.content(file), _BYTES, headers, save_as=file.name)
 
     return routes
